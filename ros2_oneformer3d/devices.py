@@ -1,0 +1,30 @@
+"""Where the model runs, and timing it there."""
+
+import time
+
+import torch
+
+from .errors import InputError
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    kind, _, number = name.partition(":")
+    if kind not in ("cpu", "cuda") or not (number or "0").isdigit():
+        raise InputError(f"device must be auto, cpu, cuda or cuda:N; got {name!r}")
+    if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
+        raise InputError(f"there is no {name}: torch {torch.__version__} sees {torch.cuda.device_count()} CUDA devices")
+    return torch.device(kind, int(number) if number else None)
+
+
+class Stopwatch:
+    def __init__(self, device: torch.device) -> None:
+        self.seconds: dict[str, float] = {}
+        self._device, self._last = device, time.perf_counter()
+
+    def lap(self, stage: str) -> None:
+        if self._device.type == "cuda":
+            torch.cuda.synchronize(self._device)
+        now = time.perf_counter()
+        self.seconds[stage], self._last = now - self._last, now

@@ -1,0 +1,1 @@
+"""From points to what the network reads, and from masks to boxes."""

@@ -1,0 +1,57 @@
+"""Stand a cloud upright, with its floor at zero and its walls along the grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .patches import Patches
+from .up import estimate_up
+
+_LEAST_AREA_TO_REFINE = 1.0
+
+
+@dataclass(frozen=True)
+class Levelling:
+    rotation: np.ndarray
+    """Rows: the levelled x, y and z axes in the input's frame."""
+    origin: np.ndarray
+    has_floor: bool
+    """Whether a levelled z is a height above the floor."""
+
+    @property
+    def up(self) -> np.ndarray:
+        return self.rotation[2]
+
+    def apply(self, xyz: Tensor) -> Tensor:
+        return torch.addmm(xyz.new_tensor(-self.rotation @ self.origin), xyz, xyz.new_tensor(self.rotation.T))
+
+    def undo(self, levelled: np.ndarray) -> np.ndarray:
+        return np.einsum("ni,ij->nj", levelled, self.rotation) + self.origin
+
+
+def level(xyz: Tensor, up: np.ndarray | None, viewpoint: np.ndarray | None, sensor_guess: np.ndarray) -> Levelling:
+    """Without `up` it is estimated. `sensor_guess` is where the sensor would be if this were a camera frame."""
+    patches = Patches.of(xyz)
+    if up is None:
+        up = estimate_up(patches, sensor_guess if viewpoint is None else viewpoint)
+    # Scans drift and mounts sag, and a few degrees of tilt cost much accuracy: trust a floor in plain view.
+    refined = patches.settle(up, 14)
+    floor = patches.floor(refined, viewpoint)
+    if floor is not None and floor.area >= _LEAST_AREA_TO_REFINE:
+        up = refined
+    else:
+        floor = patches.floor(up, viewpoint)
+    rotation = _upright(up)
+    heading = patches.wall_heading(rotation)
+    cos, sin = np.cos(heading), np.sin(heading)
+    rotation = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ rotation
+    middle = patches.occupied.mean(0, dtype=np.float64)
+    return Levelling(rotation, middle if floor is None else middle + (floor.height - middle @ up) * up, floor is not None)
+
+
+def _upright(up: np.ndarray) -> np.ndarray:
+    side = np.cross(up, np.eye(3)[np.abs(up).argmin()])
+    side /= np.linalg.norm(side)
+    return np.stack([np.cross(side, up), side, up])

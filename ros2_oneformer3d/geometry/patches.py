@@ -1,0 +1,75 @@
+"""A cloud's flat patches, and what they say about gravity, the floor and the walls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+from ..sparse.tables import neighbour_table
+from .grid import mean_by, voxelise
+from .surfaces import flat_normals, normal_tensors
+
+_EDGE = 0.09
+_MOST_POINTS = 60_000
+_LEAST_FLOOR_AREA = 0.25
+
+
+@dataclass(frozen=True)
+class Floor:
+    height: float
+    area: float
+
+
+@dataclass(frozen=True)
+class Patches:
+    occupied: np.ndarray  # (V, 3) one position for each occupied cell, flat or not
+    positions: np.ndarray  # (P, 3)
+    normals: np.ndarray  # (P, 3)
+
+    @classmethod
+    def of(cls, xyz: Tensor) -> "Patches":
+        xyz = xyz[:: 1 + len(xyz) // _MOST_POINTS]
+        keys, voxel = voxelise(xyz, _EDGE)
+        centroids = mean_by(xyz, voxel, len(keys))
+        normals, is_flat = flat_normals(normal_tensors(centroids, neighbour_table(keys)))
+        return cls(*(array.cpu().numpy() for array in (centroids, centroids[is_flat], normals[is_flat])))
+
+    def agreement(self, up: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
+        """How nearly level, and how nearly upright, each patch is, from 0 to 1."""
+        cos_squared, tolerance = (self.normals @ up) ** 2, np.radians(degrees) ** 2
+        return np.exp((cos_squared - 1) / tolerance), np.exp(-cos_squared / tolerance)
+
+    def settle(self, guess: np.ndarray, degrees: float) -> np.ndarray:
+        """The direction, within about `degrees` of the guess, that best squares with floors and walls."""
+        up = guess
+        for tolerance in np.geomspace(degrees, 4, 6):
+            level, upright = self.agreement(up, tolerance)
+            # The last term holds whatever the patches leave free, such as the roll in front of one wall.
+            cost = (self.normals.T * (0.4 * upright - level)) @ self.normals - 3 * np.outer(up, up)
+            best = np.linalg.eigh(cost)[1][:, 0]
+            up = best if best @ up >= 0 else -best
+        return up
+
+    def floor(self, up: np.ndarray, viewpoint: np.ndarray | None) -> Floor | None:
+        """The lowest sizeable level surface, unless much of the cloud, or the sensor, is under it."""
+        heights = np.sort(self.positions[np.abs(self.normals @ up) > 0.96] @ up)
+        if not len(heights):
+            return None
+        areas = (np.searchsorted(heights, heights + 0.06) - np.arange(len(heights))) * _EDGE**2
+        sizeable = areas >= max(_LEAST_FLOOR_AREA, 0.08 * areas.max())
+        lowest = heights[sizeable.argmax()]
+        members = heights[(heights >= lowest) & (heights < lowest + 0.15)]
+        height = float(np.median(members))
+        is_raised = np.mean(self.occupied @ up < height - 0.2) > 0.03
+        if not sizeable.any() or is_raised or (viewpoint is not None and viewpoint @ up < height):
+            return None
+        return Floor(height, len(members) * _EDGE**2)
+
+    def wall_heading(self, rotation: np.ndarray) -> float:
+        """The angle about z, within ±45 degrees, that most walls face once the cloud is rotated."""
+        x, y, z = rotation @ self.normals.T
+        votes = ((x + 1j * y) ** 4)[np.abs(z) < 0.25]
+        heading = np.angle(votes.sum())
+        for _ in range(3):
+            heading = np.angle(votes @ np.exp(4 * np.cos(np.angle(votes) - heading)))
+        return float(heading) / 4

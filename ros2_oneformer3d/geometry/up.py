@@ -1,0 +1,82 @@
+"""Which way is up: as the user names it, or from the cloud itself."""
+
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from .patches import Patches
+
+Up = str | ArrayLike
+
+_Z = np.array([0.0, 0.0, 1.0])
+# Rows: a camera's right, top and forward directions, for the two conventions of REP 103.
+_OPTICAL = np.array([[1.0, 0, 0], [0, -1, 0], [0, 0, 1]])
+_BODY = np.array([[0.0, -1, 0], [0, 0, 1], [1, 0, 0]])
+_USUAL_PITCH = (-12.0, 62.0)  # degrees below the horizon
+
+
+def parse_up(up: Up) -> np.ndarray | None:
+    """A unit vector, or None for "auto"."""
+    if isinstance(up, str):
+        text = up.strip().lower()
+        if text == "auto":
+            return None
+        if text.lstrip("+-") in ("x", "y", "z"):
+            return np.eye(3)["xyz".index(text[-1])] * (-1 if text[0] == "-" else 1)
+    try:
+        vector = np.asarray(up.strip("[]() ").split(",") if isinstance(up, str) else up, np.float64).reshape(3)
+    except (ValueError, TypeError):
+        vector = np.zeros(3)
+    if not 0 < np.linalg.norm(vector) < np.inf:
+        raise InputError(f"up must be 'auto', an axis such as 'z' or '-y', or a non-zero vector x,y,z; got {up!r}")
+    return vector / np.linalg.norm(vector)
+
+
+def estimate_up(patches: Patches, viewpoint: np.ndarray) -> np.ndarray:
+    """For a camera frame, the likeliest of the directions that its planes offer. A scan is taken to be z up."""
+    axes = _camera_axes(patches.occupied - viewpoint)
+    if axes is None:
+        return _Z
+    planes = _main_normals(patches)
+    # A plane is level, or it is a wall: then a second wall, or the lack of roll, fixes the rest.
+    guesses = [axes[1], *planes, *(np.cross(a, b) for a, b in combinations([axes[0], *planes], 2))]
+    settled = [patches.settle(guess / np.linalg.norm(guess), 8) for guess in guesses if np.linalg.norm(guess) > 0.4]
+    return max((sign * up for up in settled for sign in (1, -1)), key=lambda up: _plausibility(up, axes, patches, viewpoint))
+
+
+def _camera_axes(rays: np.ndarray) -> np.ndarray | None:
+    """The convention under which the cloud lies close ahead in one cone and does not hide itself."""
+    for axes in (_OPTICAL, _BODY):
+        right, top, depth = axes @ rays.T
+        ahead = np.maximum(np.abs(right), np.abs(top)) < 2.2 * depth
+        if ahead.mean() < 0.98 or depth.min() > 5:
+            continue
+        column, row = (np.stack([right, top])[:, ahead] / depth[ahead] * 40 + 90).astype(int)
+        nearest = np.full((180, 180), np.inf)
+        np.minimum.at(nearest, (column, row), depth[ahead])
+        if np.mean(depth[ahead] < 1.15 * nearest[column, row] + 0.1) > 0.8:
+            return axes
+    return None
+
+
+def _main_normals(patches: Patches) -> list[np.ndarray]:
+    normals = patches.normals[:: 1 + len(patches.normals) // 400]
+    alike = np.abs(normals @ normals.T)
+    support = (alike > np.cos(np.radians(8))).sum(1)
+    main: list[np.ndarray] = []
+    while len(main) < 4 and support.max(initial=0) > 2:
+        best = support.argmax()
+        main.append(normals[best])
+        support[alike[best] > np.cos(np.radians(25))] = 0
+    return main
+
+
+def _plausibility(up: np.ndarray, axes: np.ndarray, patches: Patches, viewpoint: np.ndarray) -> float:
+    right, top, forward = axes @ up
+    roll, pitch = np.degrees(np.arcsin(np.clip(right, -1, 1))), np.degrees(np.arctan2(-forward, top))
+    unusual_pitch = max(_USUAL_PITCH[0] - pitch, pitch - _USUAL_PITCH[1], 0)
+    level, upright = (share.sum() / max(len(share), 1) for share in patches.agreement(up, 6))
+    has_floor = patches.floor(up, viewpoint) is not None
+    return 4 * level + 3 * upright + 0.5 * has_floor - (roll / 20) ** 2 - unusual_pitch / 6

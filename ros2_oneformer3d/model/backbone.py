@@ -1,0 +1,64 @@
+"""The sparse U-Net, with pre-activation residual blocks."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ..sparse.layers import Pyramid, SparseConv
+from ..sparse.torch_engine import Pairs
+
+
+class NormReluConv(nn.Module):
+    def __init__(self, inputs: int, outputs: int, offsets: int = 27) -> None:
+        super().__init__()
+        self.norm = nn.BatchNorm1d(inputs, eps=1e-4, momentum=0.02)
+        self.conv = SparseConv(inputs, outputs, offsets)
+
+    def forward(self, features: Tensor, pairs: Pairs) -> Tensor:
+        return self.conv(self.norm(features).relu_(), pairs)
+
+
+class Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.first, self.second = NormReluConv(inputs, outputs), NormReluConv(outputs, outputs)
+        self.shortcut = nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs, bias=False)
+
+    def forward(self, features: Tensor, pairs: Pairs) -> Tensor:
+        return self.second(self.first(features, pairs), pairs) + self.shortcut(features)
+
+
+class Stage(nn.ModuleList):
+    def __init__(self, inputs: int, outputs: int, blocks: int) -> None:
+        super().__init__(Residual(outputs if block else inputs, outputs) for block in range(blocks))
+
+    def forward(self, features: Tensor, pairs: Pairs) -> Tensor:
+        for block in self:
+            features = block(features, pairs)
+        return features
+
+
+class UNet(nn.Module):
+    def __init__(self, inputs: int, widths: tuple[int, ...], blocks: int) -> None:
+        super().__init__()
+        self.stem = SparseConv(inputs, widths[0])
+        self.encoders = nn.ModuleList(Stage(width, width, blocks) for width in widths)
+        self.downs = nn.ModuleList(NormReluConv(fine, coarse, 8) for fine, coarse in pairwise(widths))
+        self.ups = nn.ModuleList(NormReluConv(coarse, fine, 8) for fine, coarse in pairwise(widths))
+        self.decoders = nn.ModuleList(Stage(2 * width, width, blocks) for width in widths[:-1])
+        self.norm = nn.BatchNorm1d(widths[0], eps=1e-4, momentum=0.02)
+
+    def forward(self, features: Tensor, pyramid: Pyramid) -> list[Tensor]:
+        """(V, inputs) to the final features of each level, finest first."""
+        features = self.encoders[0](self.stem(features, pyramid.within[0]), pyramid.within[0])
+        skips = []
+        for level, down in enumerate(self.downs):
+            skips.append(features)
+            features = self.encoders[level + 1](down(features, pyramid.down[level]), pyramid.within[level + 1])
+        outputs = []
+        for level in reversed(range(len(skips))):
+            outputs.insert(0, features)
+            features = self.ups[level](features, pyramid.down[level].transposed())
+            features = self.decoders[level](torch.cat([skips[level], features], 1), pyramid.within[level])
+        return [self.norm(features).relu_(), *outputs]

@@ -1,0 +1,93 @@
+"""What segmenting a cloud gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .classes import NO_LABEL, ObjectClass
+from .geometry.boxes import Box
+
+
+@dataclass(frozen=True)
+class Instance:
+    id: int
+    """Its value in `Result.instance`. Ids count from 1, best score first."""
+    label: int
+    name: str
+    score: float
+    point_count: int
+    box: Box
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """Every scored mask, best first. They overlap; `masks[i][result.point_token]` is one on the points."""
+
+    masks: np.ndarray  # (P, tokens + 1) bool
+    labels: np.ndarray  # (P,)
+    scores: np.ndarray  # (P,)
+
+
+@dataclass(frozen=True)
+class TokenLabels:
+    """One entry for each token, and a last one for invalid points."""
+
+    semantic: np.ndarray
+    instance: np.ndarray
+    label: np.ndarray
+    confidence: np.ndarray
+
+    @classmethod
+    def of(cls, semantic: np.ndarray, instance: np.ndarray, label: np.ndarray, confidence: np.ndarray) -> "TokenLabels":
+        return cls(
+            np.append(semantic, NO_LABEL).astype(np.uint16),
+            np.append(instance, 0).astype(np.uint32),
+            np.append(label, NO_LABEL).astype(np.uint16),
+            np.append(confidence, 0).astype(np.float32),
+        )
+
+
+@dataclass(frozen=True)
+class Result:
+    """Per-point arrays follow the input's order and are built when first read."""
+
+    classes: tuple[ObjectClass, ...]
+    instances: list[Instance]
+    proposals: Proposals
+    tokens: TokenLabels
+    point_token: np.ndarray
+    """(N,) index into `tokens`."""
+    voxel_xyz: np.ndarray
+    """(V, 3) the mean of each voxel's points, in the input's frame."""
+    voxel_token: np.ndarray
+    up: np.ndarray
+    """The unit vector that was taken for up, in the input's frame."""
+    seconds: dict[str, float]
+    """How long each stage took."""
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return tuple(c.name for c in self.classes)
+
+    @cached_property
+    def semantic(self) -> np.ndarray:
+        return self.tokens.semantic.take(self.point_token)
+
+    @cached_property
+    def instance(self) -> np.ndarray:
+        return self.tokens.instance.take(self.point_token)
+
+    @cached_property
+    def label(self) -> np.ndarray:
+        return self.tokens.label.take(self.point_token)
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        return self.tokens.confidence.take(self.point_token)
+
+    @cached_property
+    def token_colours(self) -> np.ndarray:
+        """(tokens + 1, 3) uint8: the colour of each token's `label`, and black for invalid points."""
+        palette = np.array([*(c.colour for c in self.classes), (0, 0, 0)], np.uint8)
+        return palette.take(self.tokens.label, axis=0, mode="clip")

@@ -1,0 +1,1 @@
+"""Sparse convolution: which voxels neighbour which, and the arithmetic on them."""

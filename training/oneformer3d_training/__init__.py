@@ -1,0 +1,1 @@
+"""Everything that makes or judges a model. Inference never imports this package."""

@@ -1,0 +1,53 @@
+"""What to train, on what, and for how long."""
+
+from pathlib import Path
+
+import yaml
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from ros2_oneformer3d.errors import InputError, first_problem
+from ros2_oneformer3d.model.config import ModelConfig, Settings
+
+
+class LossWeights(Settings):
+    classes: NonNegativeFloat = 1.0
+    mask_bce: NonNegativeFloat = 2.0
+    mask_dice: NonNegativeFloat = 1.0
+    quality: NonNegativeFloat = 0.5
+    semantic: NonNegativeFloat = 1.5
+    semantic_dice: NonNegativeFloat = 1.0
+    votes: NonNegativeFloat = 0.5
+    no_object: PositiveFloat = 0.5
+    """The weight of an unmatched query in the class loss."""
+
+
+class Stage(Settings):
+    """One run of the optimiser from a warm-up to a rate of zero, so each stage can start from any weights."""
+
+    steps: PositiveInt
+    learning_rate: PositiveFloat = 0.003
+    weight_decay: NonNegativeFloat = 0.05
+    voxels_per_step: PositiveInt = 24_000
+    voxels_per_crop: tuple[PositiveInt, PositiveInt] = (2500, 7000)
+    seed: NonNegativeInt = 0
+
+
+class Recipe(Settings):
+    model: ModelConfig = ModelConfig()
+    stages: tuple[Stage, ...] = Field(min_length=1)
+    losses: LossWeights = LossWeights()
+    matches_per_object: PositiveInt | None = None
+    """How many of an object's own queries learn its mask, cheapest first: 1 in the paper, or all."""
+    bfloat16: bool = False
+    """Mixed precision: faster on a recent GPU or a CPU with bfloat16 instructions, far slower on others."""
+    licence: str = "unspecified"
+    provenance: str = ""
+
+
+def load_recipe(path: Path) -> Recipe:
+    try:
+        return Recipe.model_validate(yaml.safe_load(path.read_bytes()))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from error

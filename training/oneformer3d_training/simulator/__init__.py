@@ -1,0 +1,1 @@
+"""Furnished rooms, and what a depth camera sees of them."""

@@ -1,0 +1,113 @@
+"""Chairs, sofas and beds."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ...dice import Dice
+from .. import paint
+from ..mesh import Mesh, around, box, cushion, cylinder, join, legs, sheet
+
+
+def chair(dice: Dice, swivel: bool = False) -> Mesh:
+    width, depth, seat = dice.uniform(0.4, 0.56), dice.uniform(0.42, 0.54), dice.uniform(0.42, 0.53)
+    cover, frame = paint.upholstery(dice), dice.pick([paint.wood, paint.metal, paint.dark])(dice)
+    x, top = around(width), seat + dice.uniform(0.32, 0.7 if swivel else 0.52)
+    soft = dice.uniform(0.2, 0.7)
+    back_start = seat + dice.pick([0.0, 0.05, 0.12, 0.2])
+    back = [cushion(around(width * dice.uniform(0.8, 1)), (0, dice.uniform(0.03, 0.1)), (back_start, top), cover, soft)]
+    parts = [cushion(x, (0, depth), (seat - dice.uniform(0.03, 0.11), seat), cover, soft)]
+    if swivel:
+        back.append(box(around(0.07), (0, 0.03), (seat - 0.05, top - 0.1), frame))
+        spoke = box(around(0.04), (0, 0.32), (0.04, 0.1), frame)
+        parts += [spoke.moved(y=depth / 2, yaw=yaw) for yaw in dice.random() + np.arange(5) * 2 * np.pi / 5]
+        parts.append(cylinder(around(0.06), around(0.06, depth / 2), (0.08, seat - 0.03), frame))
+    else:
+        thickness = dice.uniform(0.02, 0.045)
+        posts = np.linspace(x[0] + 0.02, x[1] - 0.02, dice.pick([2, 2, 4, 5]))
+        back += [box(around(thickness, post), (0, thickness), (seat, top - 0.05), frame) for post in posts]
+        parts.append(legs(x, (0.02, depth - 0.02), seat - 0.02, thickness, frame))
+    parts.append(join(back).leaned(dice.uniform(0.02, 0.3)))
+    if dice.chance(0.7 if swivel else 0.3):
+        rest, support = seat + dice.uniform(0.16, 0.24), depth * dice.uniform(0.4, 0.8)
+        for side in (x[0] - 0.02, x[1] + 0.02):
+            parts.append(box(around(0.055, side), (0.05, depth * 0.85), (rest - 0.03, rest), frame))
+            parts.append(box(around(0.03, side), around(0.04, support), (seat - 0.04, rest), frame))
+    return join(parts).standardised()
+
+
+def sofa(dice: Dice, seats: int) -> Mesh:
+    """With one seat, an armchair."""
+    cover, soft = paint.upholstery(dice), dice.uniform(0.1, 0.5)
+    inner = seats * dice.uniform(0.5, 0.68)
+    depth = dice.uniform(0.62, 0.9) if seats == 1 else dice.uniform(0.75, 1.02)
+    lift, seat, top = dice.pick([0.02, 0.08, 0.14, 0.25]), dice.uniform(0.38, 0.5), dice.uniform(0.68, 1.0)
+    arm, thick = dice.uniform(0.05, 0.25) * dice.chance(0.88), dice.uniform(0.1, 0.25)
+    arm_top = top if dice.chance(0.15) else dice.uniform(0.54, 0.7)
+    x = around(inner + 2 * arm)
+    parts = [
+        cushion(x, (0, depth - 0.02), (lift, seat - 0.08), cover, 0.12),
+        cushion(x, (0, thick), (lift, top), cover, soft).leaned(dice.uniform(0, 0.15)),
+        legs(x, (0.03, depth - 0.05), lift + 0.03, 0.05, paint.board(dice)),
+    ]
+    loose_backs, back_top = dice.chance(0.6), top + dice.uniform(-0.05, 0.08)
+    for span in pairwise(np.linspace(-inner / 2, inner / 2, dice.pick([1, seats, seats]) + 1)):
+        parts.append(cushion(span, (thick / 2, depth), (seat - 0.16, seat), cover, soft))
+        if loose_backs:
+            parts.append(cushion(span, (thick - 0.02, thick + 0.18), (seat - 0.04, back_top), cover, 0.45).leaned(0.25))
+    if arm:
+        arm_cover = cover if dice.chance(0.8) else paint.wood(dice)
+        for span in ((x[0], x[0] + arm), (x[1] - arm, x[1])):
+            parts.append(cushion(span, (0, depth - 0.03), (lift, arm_top), arm_cover, soft))
+    if seats > 2 and dice.chance(0.35):
+        reach = depth + dice.uniform(0.5, 1.5)
+        parts.append(cushion((x[0], x[0] + depth), (depth - 0.1, reach), (lift, seat), cover, 0.2))
+        if dice.chance(0.65):
+            parts.append(cushion((x[0], x[0] + thick + 0.1), (0, reach), (lift, top), cover, soft))
+    for _ in range(dice.pick([0, 0, 1, seats])):
+        span = around(0.42, dice.uniform(-1, 1) * (inner / 2 - 0.2))
+        pillow = cushion(span, (thick + 0.2, thick + 0.35), (seat, seat + 0.4), paint.fabric(dice), 0.6)
+        parts.append(pillow.leaned(0.5))
+    return join(parts).scaled((dice.pick([-1, 1]), 1, 1)).standardised()
+
+
+def bed(dice: Dice) -> Mesh:
+    width, length, top = dice.pick([0.95, 1.0, 1.4, 1.55, 1.9]), dice.uniform(1.9, 2.15), dice.uniform(0.38, 0.78)
+    frame, linen = paint.board(dice), dice.pick([paint.pale, paint.fabric])(dice)
+    x, lift = around(width), dice.uniform(0.02, top - 0.3)
+    parts = [
+        box(x, (0, length), (lift, top - 0.2), frame),
+        legs(x, (0, length), lift, 0.06, frame),
+        cushion(x, (0.03, length), (top - 0.26, top), linen, 0.15),
+    ]
+    if dice.chance(0.75):
+        parts.append(box(around(width + dice.uniform(0, 0.2)), (-0.06, 0), (0.1, top + dice.uniform(0.15, 0.75)), frame))
+    if dice.chance(0.25):
+        parts.append(box(x, (length, length + 0.04), (0.1, top + dice.uniform(-0.1, 0.25)), frame))
+    if dice.chance(0.85):
+        # A duvet: flat where the mattress bears it, hanging beyond, and crumpled everywhere.
+        hang = dice.uniform(0.1, top - 0.05)
+        u, v = np.meshgrid(
+            np.linspace(x[0] - hang, x[1] + hang, 34), np.linspace(dice.uniform(0.1, 0.9), length + hang, 34)
+        )
+        drop = np.maximum(np.maximum(np.abs(u) - width / 2, v - length), 0)
+        cloth = np.stack([u.clip(x[0] - 0.04, x[1] + 0.04), np.minimum(v, length + 0.04), top + 0.04 - drop], -1)
+        folds = dice.waves(cloth.reshape(-1, 3), dice.uniform(0.3, 0.9), 3).reshape(cloth.shape)
+        folds[..., 2] = 2 * np.abs(folds[..., 2])
+        cloth += folds * dice.uniform(0.003, 0.035)
+        parts.append(sheet(cloth[..., 0], cloth[..., 1], cloth[..., 2], dice.pick([linen, paint.fabric(dice)])))
+    for centre in [0.0] if width < 1.2 else [-width / 4, width / 4]:
+        for row in range(dice.pick([0, 1, 1, 2])):
+            height = dice.uniform(0.14, 0.4)
+            span = around(dice.uniform(0.5, 0.7), centre + dice.normal(0, 0.04))
+            along = (0.08 + 0.2 * row, 0.2 * row + 0.7 - height)
+            parts.append(cushion(span, along, (top, top + height), linen, 0.65).leaned(0.3))
+    return join(parts).standardised()
+
+
+def ottoman(dice: Dice) -> Mesh:
+    """With a greater width, a bench."""
+    width, depth = dice.uniform(0.4, dice.pick([0.7, 1.4])), dice.uniform(0.38, 0.65)
+    lift, x = dice.pick([0.02, 0.1, 0.3]), around(width)
+    top = cushion(x, (0, depth), (lift, dice.uniform(0.36, 0.48)), paint.upholstery(dice), dice.uniform(0.15, 0.5))
+    return join([top, legs(x, (0, depth), lift + 0.03, 0.05, paint.board(dice))])
