@@ -1,5 +1,7 @@
 """The one exception for faults that the user can mend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -10,6 +12,16 @@ class InputError(ValueError):
     """A cloud, file or setting cannot be used. The message is one line that names the cause."""
 
 
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Begin the message of any InputError with where the input came from."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
 def first_problem(error: "ValidationError") -> str:
     problem = error.errors()[0]
-    return f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg']}"
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(map(str, problem['loc']))}: {message}" if problem["loc"] else message

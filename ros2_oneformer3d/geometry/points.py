@@ -41,7 +41,7 @@ class Points:
         if len(index) and local.abs().max() > MAX_REACH:
             is_near = local.abs().amax(1) <= MAX_REACH
             local, index = local[is_near], index[is_near]
-        colours = None if rgb is None else _colours(rgb, len(positions), device).index_select(0, index).float()
+        colours = None if rgb is None else _informative(_colours(rgb, len(positions), device).index_select(0, index))
         groups = None if superpoints is None else _superpoints(superpoints, len(positions), device)[index]
         return cls(local, colours, groups, index, len(positions), origin.double().cpu().numpy())
 
@@ -85,3 +85,9 @@ def _colours(rgb: ArrayLike | Tensor, count: int, device: torch.device) -> Tenso
     if colours.dtype != torch.uint8:
         raise InputError(f"rgb must be uint8 in 0..255, not {str(colours.dtype).removeprefix('torch.')}")
     return colours
+
+
+def _informative(colours: Tensor) -> Tensor | None:
+    """One colour all over is a field that nobody filled in, not a view of the scene."""
+    is_plain = all(bool((rows == colours[:1]).all()) for rows in (colours[::97], colours))  # The sample mostly settles it.
+    return None if is_plain else colours.float()

@@ -16,7 +16,7 @@ def read_arrays(path: Path, required: Sequence[str]) -> dict[str, np.ndarray]:
         with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
             arrays = dict(archive)
     except (BadZipFile, zlib.error, ValueError, EOFError) as error:
-        raise InputError(f"{path} is not a whole npz file of plain arrays: {error}") from error
+        raise InputError(f"it is not a whole npz file of plain arrays: {error}") from error
     if missing := [name for name in required if name not in arrays]:
-        raise InputError(f"{path} has no array named {missing[0]!r}, only: {', '.join(arrays) or 'none'}")
+        raise InputError(f"it has no array named {missing[0]!r}, only: {', '.join(arrays) or 'none'}")
     return arrays

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ros2_oneformer3d.classes import NO_LABEL
-from ros2_oneformer3d.errors import InputError
+from ros2_oneformer3d.errors import InputError, naming
 from ros2_oneformer3d.geometry.grid import unpack, voxelise
 from ros2_oneformer3d.geometry.level import Levelling, level
 from ros2_oneformer3d.geometry.points import Points
@@ -20,7 +19,7 @@ from ros2_oneformer3d.model.config import ModelConfig
 from .augment import augment
 from .dice import Dice
 from .recipe import Stage
-from .scenes import Scene, load_scene
+from .scenes import Scene, find_segments, load_scene
 
 _MOST_CROPS = 12
 
@@ -54,19 +53,18 @@ class Crops(Dataset[list[Crop] | InputError]):
 
     def _levelled(self, path: Path) -> tuple[Scene, bool]:
         scene = load_scene(path, self._config.class_names)
-        try:
+        with naming(path):
             points = Points.valid_among(scene.xyz, scene.rgb, torch.device("cpu"))
             if not len(points.xyz):
                 raise InputError("it has no valid point")
             if path not in self._levellings:
                 up = None if scene.up is None else parse_up(scene.up)
                 self._levellings[path] = level(points.xyz, up, points.local(scene.viewpoint), -points.origin)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
         if len(points.xyz) < len(scene.xyz):
             scene = scene.select(points.index.numpy())
         levelling = self._levellings[path]
-        return replace(scene, xyz=levelling.apply(points.xyz).numpy()), levelling.has_floor
+        rgb = None if points.rgb is None else scene.rgb
+        return replace(scene, xyz=levelling.apply(points.xyz).numpy(), rgb=rgb), levelling.has_floor
 
     def _crop(self, dice: Dice, scene: Scene, has_floor: bool, size: int) -> Crop:
         config, edge = self._config, self._config.voxel_size
@@ -96,9 +94,8 @@ class Crops(Dataset[list[Crop] | InputError]):
 
 def token_targets(scene: Scene, point_token: np.ndarray, config: ModelConfig) -> tuple[Tensor, Tensor]:
     """Each token takes the class and object of the segment that holds most of its points."""
-    instance = scene.instance.astype(np.int64) * np.isin(scene.label, config.things)
-    segments, point_segment = np.unique(instance * (NO_LABEL + 1) + scene.label, return_inverse=True)
-    votes = np.bincount(point_token * len(segments) + point_segment, minlength=(point_token.max() + 1) * len(segments))
-    winners, winner = np.unique(segments[votes.reshape(-1, len(segments)).argmax(1)], return_inverse=True)
-    instance, label = np.divmod(winners[winner], NO_LABEL + 1)
-    return torch.from_numpy(label), torch.from_numpy((winner + 1) * (instance > 0))
+    labels, is_object, point_segment = find_segments(scene.label, scene.instance, config.things)
+    votes = np.bincount(point_token * len(labels) + point_segment, minlength=(point_token.max() + 1) * len(labels))
+    segment = votes.reshape(-1, len(labels)).argmax(1)
+    number = np.unique(segment, return_inverse=True)[1] + 1
+    return torch.from_numpy(labels[segment]), torch.from_numpy(number * is_object[segment])

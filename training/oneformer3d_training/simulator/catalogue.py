@@ -15,6 +15,8 @@ from trimesh.geometry import triangulate_quads
 
 from ros2_oneformer3d.errors import InputError
 
+from .cells import merge_by_cell
+
 # The first pattern that matches the whole of a model's name gives its role; None leaves it out.
 _ROLES: list[tuple[str | None, str]] = [
     (None, r".*(window|curtain|blind|railing|vanity|carpet|tatami|mat|frame.*|flat tv|upper.*|corner cabinet|island.*)"),
@@ -99,9 +101,7 @@ def _read_model(archive: zipfile.ZipFile, entry: dict[str, str], size: np.ndarra
 
 def decimate(corners: np.ndarray, parts: np.ndarray, cell: float = 0.015) -> Model:
     """Merge the triangle corners (3F, 3) that share a cell: finer detail is lost on a depth camera anyway."""
-    cells = np.floor((corners - corners.min(0)) / cell).astype(np.int64)
-    _, merged, counts = np.unique(cells @ (1 << 40, 1 << 20, 1), return_inverse=True, return_counts=True)
-    vertices = np.stack([np.bincount(merged, axis) for axis in corners.T], 1) / counts[:, None]
+    vertices, _, merged = merge_by_cell(corners, cell)
     faces = np.sort(merged.reshape(-1, 3))
     _, distinct = np.unique(faces @ (1 << 42, 1 << 21, 1), return_index=True)
     kept = distinct[(np.diff(faces[distinct]) > 0).all(1)]

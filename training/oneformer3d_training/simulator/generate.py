@@ -11,6 +11,7 @@ from ..dice import Dice
 from ..scenes import Scene, save_scene
 from .camera import Sensor, glances
 from .catalogue import Catalogue
+from .cells import merge_by_cell
 from .layouts import furnished_room
 from .render import Renderer
 
@@ -26,8 +27,7 @@ def simulate_room(seed: int, catalogue: Catalogue, frames: int) -> Iterator[tupl
         frame = renderer.frame(pose, Sensor.random(dice, 256, 192))
         valid = np.flatnonzero(np.isfinite(frame.xyz[:, 0]))
         # Near surfaces have hundreds of pixels to a voxel, which would only slow training down.
-        cells = np.floor(frame.xyz[valid] / _SPACING + 1000.5).astype(np.int64) @ (1 << 40, 1 << 20, 1)
-        kept = valid[np.unique(cells, return_index=True)[1]]
+        kept = valid[merge_by_cell(frame.xyz[valid], _SPACING)[1]]
         if len(kept) >= 500:
             yield f"frame{index}", frame.select(kept)
     views = int(room.size.prod() * dice.uniform(0.9, 2.5)) + 20

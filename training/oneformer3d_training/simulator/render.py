@@ -11,6 +11,7 @@ from ros2_oneformer3d.classes import ObjectClass
 from ..dice import Dice
 from ..scenes import Scene
 from .camera import Pose, Sensor
+from .cells import merge_by_cell
 from .mesh import join
 from .paint import LOSS, PATTERN
 from .room import Room
@@ -51,11 +52,8 @@ class Renderer:
             seen = depth < max_depth
             points.append(pose.position + dice.normal(0, drift, 3) + rays[seen] * depth[seen, None])
             faces.append(face[seen])
-        xyz, face = np.concatenate(points), np.concatenate(faces)
-        cells = np.floor(xyz / spacing + 1000.5).astype(np.int64) @ (1 << 40, 1 << 20, 1)
-        _, first, merged, counts = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
-        fused = np.stack([np.bincount(merged, axis) for axis in xyz.T], 1) / counts[:, None]
-        return self._scene_of(fused, fused, face[first], None)
+        fused, first, _ = merge_by_cell(np.concatenate(points), spacing)
+        return self._scene_of(fused, fused, np.concatenate(faces)[first], None)
 
     def _cast(self, pose: Pose, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         origins = np.tile(pose.position.astype(np.float32), (len(rays), 1))

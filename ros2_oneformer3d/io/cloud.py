@@ -1,0 +1,82 @@
+"""A cloud as it was read, and its points as named columns."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import InputError
+
+NEAREST_READING = 0.05
+"""Metres. Nearer to a depth camera than this, a point is a filler for a pixel that saw nothing."""
+
+
+@dataclass(frozen=True)
+class Cloud:
+    xyz: np.ndarray  # (N, 3), which may hold NaN and Inf
+    rgb: np.ndarray | None = None  # (N, 3) uint8
+    height: int = 1
+    """Rows of pixels, for an organised cloud."""
+    viewpoint: np.ndarray | None = None
+    """Where the camera was, if this is known to be one camera's frame."""
+    superpoints: np.ndarray | None = None
+    up: np.ndarray | None = None
+
+    @classmethod
+    def from_columns(cls, points: np.ndarray, height: int = 1, viewpoint: np.ndarray | None = None) -> "Cloud":
+        """From a structured array of any layout, with x, y, z and perhaps a colour."""
+        names = points.dtype.names or ()
+        if missing := [axis for axis in "xyz" if axis not in names]:
+            raise InputError(f"there is no field {missing[0]!r}, only: {', '.join(names) or 'none'}")
+        xyz = np.empty((len(points), 3), np.result_type(np.float32, *(points.dtype[axis] for axis in "xyz")))
+        for index, axis in enumerate("xyz"):
+            xyz[:, index] = points[axis]
+        return cls(xyz, _colours(points), height, viewpoint)
+
+    def within(self, nearest: float = NEAREST_READING, farthest: float = np.inf) -> "Cloud":
+        """With NaN for each point whose distance from the camera is out of this range. A scan has no camera."""
+        if self.viewpoint is None:
+            return self
+        with np.errstate(over="ignore", invalid="ignore"):
+            rays = self.xyz - self.viewpoint if self.viewpoint.any() else self.xyz
+            squares = np.einsum("ni,ni->n", rays, rays)
+            outside = np.flatnonzero((squares < nearest**2) | (squares > farthest**2))
+        if not len(outside):
+            return self
+        xyz = self.xyz.astype(np.result_type(np.float32, self.xyz.dtype))
+        xyz[outside] = np.nan
+        return replace(self, xyz=xyz)
+
+
+def pack_colours(rgb: np.ndarray) -> np.ndarray:
+    """(N, 3) uint8 to the 0x00RRGGBB words of PCL and RViz."""
+    red, green, blue = rgb.astype(np.uint32).T
+    return red << 16 | green << 8 | blue
+
+
+def _colours(points: np.ndarray) -> np.ndarray | None:
+    names = points.dtype.names or ()
+    if packed := next((name for name in ("rgb", "rgba") if name in names), None):
+        column = points[packed]
+        if column.itemsize != 4:
+            raise InputError(f"the field {packed!r} must be one 4-byte word, 0xAARRGGBB; it is {column.dtype.name}")
+        # The bits are the colour, whatever type they are declared as.
+        words = column.view(np.dtype("u4").newbyteorder(column.dtype.byteorder)).astype("<u4")
+        return np.stack([words.view(np.uint8)[byte::4] for byte in (2, 1, 0)], 1)
+    for channels in (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue")):
+        if set(channels) <= set(names):
+            return as_bytes(np.stack([points[channel] for channel in channels], 1))
+    return None
+
+
+def as_bytes(rgb: np.ndarray) -> np.ndarray:
+    """Colours saved as 0 to 1, 0 to 255 or 16 bits, in 0 to 255."""
+    if rgb.dtype == np.uint8:
+        return rgb
+    if rgb.dtype.kind not in "fiu":
+        raise InputError(f"colours must be numbers, not {rgb.dtype}")
+    values = np.nan_to_num(rgb)  # Invalid points may have no colour.
+    least, most = values.min(initial=0), values.max(initial=0)
+    if least < 0 or most > 65535:
+        raise InputError(f"colours run from {least:g} to {most:g}; expected 0 to 1, 0 to 255 or 0 to 65535")
+    scale = 255 if most <= 1 and rgb.dtype.kind == "f" else 1 if most <= 255 else 1 / 257
+    return np.round(values * scale).astype(np.uint8)
