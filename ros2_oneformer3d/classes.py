@@ -1,5 +1,7 @@
 """What a model can name."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 NO_LABEL = 65535
@@ -12,6 +14,10 @@ class ObjectClass:
     colour: tuple[int, int, int]
     is_thing: bool = True
     """Things have instances; stuff, such as walls, has none."""
+
+
+def census(names: Iterable[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in Counter(names).most_common()) or "no objects"
 
 
 # ScanNet's 20 classes in their order and colours, then the two that a robot also meets.

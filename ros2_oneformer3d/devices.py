@@ -1,5 +1,7 @@
 """Where the model runs, and timing it there."""
 
+import os
+import platform
 import time
 
 import torch
@@ -15,7 +17,25 @@ def choose_device(name: str) -> torch.device:
         raise InputError(f"device must be auto, cpu, cuda or cuda:N; got {name!r}")
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
         raise InputError(f"there is no {name}: torch {torch.__version__} sees {torch.cuda.device_count()} CUDA devices")
-    return torch.device(kind, int(number) if number else None)
+    return torch.device(kind, int(number)) if number else torch.device(kind)
+
+
+def thread_count(asked: int) -> int:
+    """For 0, half of the cores: on a busy robot, threads that wait for one another run far slower than one."""
+    return asked or min(max(len(os.sched_getaffinity(0)) // 2, 1), 4)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Without the instructions for it, bfloat16 is emulated, and far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def describe_device(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} of {os.cpu_count()} threads"
 
 
 class Stopwatch:

@@ -65,7 +65,9 @@ class Segmenter:
                 f"the cloud fills {len(keys):,} voxels of {config.voxel_size} m, and this model takes "
                 f"{config.max_voxels:,}: check that it is in metres, or cut it into rooms"
             )
-        voxels = describe(keys, point_voxel, levelled, points.rgb, levelling.has_floor, config.voxel_size, config.pooling)
+        voxels = describe(
+            keys, point_voxel, levelled, points.rgb, levelling.has_floor, config.voxel_size, config.pooling
+        )
         if points.superpoints is None:
             token = voxels.token.index_select(0, point_voxel)
         else:
@@ -98,7 +100,12 @@ class Segmenter:
         return result
 
     def _instances(
-        self, panoptic: Panoptic, centroids: np.ndarray, voxel_token: np.ndarray, token_points: np.ndarray, levelling: Levelling
+        self,
+        panoptic: Panoptic,
+        centroids: np.ndarray,
+        voxel_token: np.ndarray,
+        token_points: np.ndarray,
+        levelling: Levelling,
     ) -> list[Instance]:
         token_instance = _host(panoptic.instance)
         voxel_instance, point_counts = token_instance[voxel_token], np.bincount(token_instance, token_points)

@@ -34,7 +34,9 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         "provenance": checkpoint.provenance,
     }
     # Vectors stay whole: they are small, and a norm's variance can exceed the range of float16.
-    weights = {name: (value.half() if value.ndim > 1 else value).cpu() for name, value in checkpoint.model.state_dict().items()}
+    weights = {
+        name: (value.half() if value.ndim > 1 else value).cpu() for name, value in checkpoint.model.state_dict().items()
+    }
     with replacing(path) as file:
         file.write(safetensors.torch.save(weights, metadata))
 
@@ -52,7 +54,9 @@ def load_checkpoint(source: str | Path) -> Checkpoint:
     if metadata.get("format") != FORMAT:
         raise InputError(f"{path} is a safetensors file, but not a checkpoint of {FORMAT}")
     if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
-        raise InputError(f"{path} has format version {version}, and this release reads {FORMAT_VERSION}: upgrade {FORMAT}")
+        raise InputError(
+            f"{path} has format version {version}, and this release reads {FORMAT_VERSION}: upgrade {FORMAT}"
+        )
     try:
         config = ModelConfig.model_validate_json(metadata.get("config", ""))
     except ValidationError as error:

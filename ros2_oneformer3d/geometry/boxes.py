@@ -40,6 +40,9 @@ def upright_box(levelled: np.ndarray, margin: float, levelling: "Levelling") -> 
     best = (high - low).prod(0).argmin()
     axes = np.eye(3)
     axes[:2, :2] = _HEADINGS[:, :, best]
-    low, high = np.append(low[:, best], levelled[:, 2].min() - margin), np.append(high[:, best], levelled[:, 2].max() + margin)
+    low, high = (
+        np.append(low[:, best], levelled[:, 2].min() - margin),
+        np.append(high[:, best], levelled[:, 2].max() + margin),
+    )
     rotation = levelling.rotation.T @ axes
     return Box(levelling.origin + rotation @ (low + high) / 2, high - low, rotation)

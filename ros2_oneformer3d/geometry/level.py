@@ -48,7 +48,9 @@ def level(xyz: Tensor, up: np.ndarray | None, viewpoint: np.ndarray | None, sens
     cos, sin = np.cos(heading), np.sin(heading)
     rotation = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ rotation
     middle = patches.occupied.mean(0, dtype=np.float64)
-    return Levelling(rotation, middle if floor is None else middle + (floor.height - middle @ up) * up, floor is not None)
+    return Levelling(
+        rotation, middle if floor is None else middle + (floor.height - middle @ up) * up, floor is not None
+    )
 
 
 def _upright(up: np.ndarray) -> np.ndarray:

@@ -25,7 +25,13 @@ class Points:
     """Near the cloud, so that float32 keeps the millimetres of survey coordinates."""
 
     @classmethod
-    def valid_among(cls, xyz: ArrayLike | Tensor, rgb: ArrayLike | Tensor | None, device: torch.device, superpoints: ArrayLike | Tensor | None = None) -> "Points":
+    def valid_among(
+        cls,
+        xyz: ArrayLike | Tensor,
+        rgb: ArrayLike | Tensor | None,
+        device: torch.device,
+        superpoints: ArrayLike | Tensor | None = None,
+    ) -> "Points":
         positions = _triples(xyz, "xyz", device)
         if positions.dtype != torch.float64:
             positions = positions.float()
@@ -56,11 +62,14 @@ class Points:
 
 def _tensor(values: ArrayLike | Tensor, name: str, device: torch.device) -> Tensor:
     if not isinstance(values, Tensor):
-        array = np.asarray(values)
+        try:
+            array = np.asarray(values)
+        except ValueError as error:
+            raise InputError(f"{name} has rows of different lengths") from error
         if array.dtype.kind not in "fiu":
             raise InputError(f"{name} must hold numbers, not {array.dtype}")
         # torch takes neither foreign byte order, nor negative strides, nor read-only memory.
-        values = torch.from_numpy(np.require(array, array.dtype.newbyteorder("="), "CW"))
+        values = torch.from_numpy(np.require(array, array.dtype.newbyteorder("="), ["C", "W"]))
     return values.detach().to(device)
 
 
@@ -74,7 +83,9 @@ def _triples(values: ArrayLike | Tensor, name: str, device: torch.device) -> Ten
 def _superpoints(superpoints: ArrayLike | Tensor, count: int, device: torch.device) -> Tensor:
     ids = _tensor(superpoints, "superpoints", device)
     if ids.shape != (count,) or ids.is_floating_point():
-        raise InputError(f"superpoints must be {count} integers, one for each point; got {ids.dtype} {tuple(ids.shape)}")
+        raise InputError(
+            f"superpoints must be {count} integers, one for each point; got {ids.dtype} {tuple(ids.shape)}"
+        )
     return ids.long()
 
 
@@ -89,5 +100,7 @@ def _colours(rgb: ArrayLike | Tensor, count: int, device: torch.device) -> Tenso
 
 def _informative(colours: Tensor) -> Tensor | None:
     """One colour all over is a field that nobody filled in, not a view of the scene."""
-    is_plain = all(bool((rows == colours[:1]).all()) for rows in (colours[::97], colours))  # The sample mostly settles it.
+    is_plain = all(
+        bool((rows == colours[:1]).all()) for rows in (colours[::97], colours)
+    )  # The sample mostly settles it.
     return None if is_plain else colours.float()

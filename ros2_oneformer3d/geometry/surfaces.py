@@ -21,7 +21,14 @@ def normal_tensors(centroids: Tensor, neighbours: Tensor) -> Tensor:
     covariance[:3] += 1e-6
     xx, yy, zz, xy, xz, yz = covariance
     # The adjugate weighs each principal direction by the spread along the other two.
-    adjugate = [yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy, xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz]
+    adjugate = [
+        yy * zz - yz * yz,
+        xx * zz - xz * xz,
+        xx * yy - xy * xy,
+        xz * yz - xy * zz,
+        xy * yz - xz * yy,
+        xy * xz - xx * yz,
+    ]
     return (torch.stack(adjugate) / (adjugate[0] + adjugate[1] + adjugate[2])).T
 
 

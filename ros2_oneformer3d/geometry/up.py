@@ -1,5 +1,6 @@
 """Which way is up: as the user names it, or from the cloud itself."""
 
+import re
 from itertools import combinations
 
 import numpy as np
@@ -23,7 +24,7 @@ def parse_up(up: Up) -> np.ndarray | None:
         text = up.strip().lower()
         if text == "auto":
             return None
-        if text.lstrip("+-") in ("x", "y", "z"):
+        if re.fullmatch("[+-]?[xyz]", text):
             return np.eye(3)["xyz".index(text[-1])] * (-1 if text[0] == "-" else 1)
     try:
         vector = np.asarray(up.strip("[]() ").split(",") if isinstance(up, str) else up, np.float64).reshape(3)
@@ -43,7 +44,9 @@ def estimate_up(patches: Patches, viewpoint: np.ndarray) -> np.ndarray:
     # A plane is level, or it is a wall: then a second wall, or the lack of roll, fixes the rest.
     guesses = [axes[1], *planes, *(np.cross(a, b) for a, b in combinations([axes[0], *planes], 2))]
     settled = [patches.settle(guess / np.linalg.norm(guess), 8) for guess in guesses if np.linalg.norm(guess) > 0.4]
-    return max((sign * up for up in settled for sign in (1, -1)), key=lambda up: _plausibility(up, axes, patches, viewpoint))
+    return max(
+        (sign * up for up in settled for sign in (1, -1)), key=lambda up: _plausibility(up, axes, patches, viewpoint)
+    )
 
 
 def _camera_axes(rays: np.ndarray) -> np.ndarray | None:

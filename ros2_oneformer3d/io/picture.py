@@ -1,19 +1,28 @@
 """A picture of a cloud beside its labels, drawn with no display."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ..classes import ObjectClass
 from ..errors import InputError
-from ..result import Instance, Result
+from ..result import Result
 from .atomic import replacing
 from .cloud import Cloud
 
 _WIDTH, _HEIGHT, _LEGEND_WIDTH, _MARGIN = 640, 480, 160, 12
 _BACKGROUND = (24, 26, 30)
 _MOST_POINTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Outline:
+    ends: np.ndarray  # (24, 3) of a box's edges, pair by pair
+    colour: tuple[int, int, int]
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -60,17 +69,19 @@ def save_picture(path: Path, picture: Image.Image) -> None:
 
 
 def draw_result(cloud: Cloud, result: Result) -> Image.Image:
-    palette = [c.colour for c in result.classes]
-    return draw(cloud, result.label, dict(enumerate(zip(result.class_names, palette, strict=True))), result.instances, result.up)
+    outlines = [
+        Outline(item.box.edges.reshape(-1, 3), result.classes[item.label].colour, f"{item.name} {item.score:.0%}")
+        for item in result.instances
+    ]
+    return draw(cloud, result.label, result.classes, outlines, result.up)
 
 
 def draw(
-    cloud: Cloud, label: np.ndarray, legend: dict[int, tuple[str, tuple[int, int, int]]], objects: list[Instance], up: np.ndarray
+    cloud: Cloud, label: np.ndarray, classes: Sequence[ObjectClass], outlines: list[Outline], up: np.ndarray
 ) -> Image.Image:
-    """`legend` gives the name and colour of each label. Points with any other label are left out."""
     picture = Image.new("RGB", (2 * _WIDTH + _LEGEND_WIDTH, _HEIGHT), _BACKGROUND)
     # Seen from above, a scan's ceiling would hide its room.
-    shown = [index for index, (name, _) in legend.items() if name != "ceiling" or cloud.viewpoint is not None]
+    shown = [index for index, c in enumerate(classes) if c.name != "ceiling" or cloud.viewpoint is not None]
     points = np.flatnonzero(np.isin(label, shown))
     points = points[:: 1 + len(points) // _MOST_POINTS]
     if not len(points):
@@ -78,7 +89,7 @@ def draw(
     view = View.of(cloud.xyz[points], up, cloud.viewpoint)
     nearest, shade = _nearest_points(*view.project(cloud.xyz[points]))
     point = points[nearest]
-    palette = np.array([legend.get(index, ("", _BACKGROUND))[1] for index in range(max(legend) + 1)])
+    palette = np.array([c.colour for c in classes])
     natural = 200 * shade if cloud.rgb is None else cloud.rgb[point]
     panels = [
         Image.fromarray(np.where(nearest[..., None] >= 0, colours, _BACKGROUND).astype(np.uint8))
@@ -86,20 +97,20 @@ def draw(
     ]
     font = ImageFont.load_default(14)
     pen = ImageDraw.Draw(panels[1])
-    for item in objects:
-        for edge in view.project(item.box.edges.reshape(-1, 3))[0].reshape(12, 4).clip(-1e4, 1e4):
-            pen.line(edge.tolist(), tuple((255 + channel) // 2 for channel in legend[item.label][1]), 2)
-    for item in reversed(objects):
-        x, y = view.project(item.box.center[None])[0][0].clip((50, 10), (_WIDTH - 50, _HEIGHT - 10))
-        pen.text((x, y), f"{item.name} {item.score:.0%}", "white", font, "mm", stroke_width=2, stroke_fill="black")
+    for outline in outlines:
+        for edge in view.project(outline.ends)[0].reshape(12, 4).clip(-1e4, 1e4):
+            pen.line(edge.tolist(), tuple((255 + channel) // 2 for channel in outline.colour), 2)
+    for outline in reversed(outlines):
+        x, y = view.project(outline.ends.mean(0, keepdims=True))[0][0].clip((50, 10), (_WIDTH - 50, _HEIGHT - 10))
+        pen.text((x, y), outline.caption, "white", font, "mm", stroke_width=2, stroke_fill="black")
     for index, panel in enumerate(panels):
         picture.paste(panel, (index * _WIDTH, 0))
     pen = ImageDraw.Draw(picture)
     present, counts = np.unique(label[points], return_counts=True)
     for row, index in enumerate(present[np.argsort(-counts)].tolist()):
         left, top = 2 * _WIDTH + _MARGIN, _MARGIN + 20 * row
-        pen.rectangle((left, top, left + 14, top + 14), legend[index][1])
-        pen.text((left + 22, top + 7), legend[index][0], "white", font, "lm")
+        pen.rectangle((left, top, left + 14, top + 14), classes[index].colour)
+        pen.text((left + 22, top + 7), classes[index].name, "white", font, "lm")
     return picture
 
 

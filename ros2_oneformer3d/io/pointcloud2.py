@@ -47,11 +47,15 @@ def _layout(message: Any, fields: list[Any]) -> np.dtype:
             raise InputError(f"the field {field.name!r} has the unknown datatype {field.datatype}")
         dtype = np.dtype((">" if message.is_bigendian else "<") + DATATYPES[field.datatype])
         if field.offset + dtype.itemsize > message.point_step:
-            raise InputError(f"the field {field.name!r} at byte {field.offset} overruns the point_step of {message.point_step}")
+            raise InputError(
+                f"the field {field.name!r} at byte {field.offset} overruns the point_step of {message.point_step}"
+            )
         if formats.setdefault(field.name, (dtype, field.offset)) != (dtype, field.offset):
             raise InputError(f"there are two fields named {field.name!r}")
     types, offsets = zip(*formats.values(), strict=True)
-    return np.dtype({"names": list(formats), "formats": list(types), "offsets": list(offsets), "itemsize": message.point_step})
+    return np.dtype(
+        {"names": list(formats), "formats": list(types), "offsets": list(offsets), "itemsize": message.point_step}
+    )
 
 
 def labelled_points(xyz: np.ndarray, token: np.ndarray, result: Result) -> np.ndarray:

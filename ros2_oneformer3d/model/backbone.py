@@ -56,7 +56,7 @@ class UNet(nn.Module):
         for level, down in enumerate(self.downs):
             skips.append(features)
             features = self.encoders[level + 1](down(features, pyramid.down[level]), pyramid.within[level + 1])
-        outputs = []
+        outputs: list[Tensor] = []
         for level in reversed(range(len(skips))):
             outputs.insert(0, features)
             features = self.ups[level](features, pyramid.down[level].transposed())

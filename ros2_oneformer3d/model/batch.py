@@ -30,7 +30,9 @@ class Batch:
         keys, tables, start = [], [], 0
         for index, scene in enumerate(scenes):
             keys.append(scene.keys + index * _SCENE_SPACING * STRIDES[0])
-            tables.append(torch.where(scene.neighbours >= 0, scene.neighbours + start, ABSENT) if start else scene.neighbours)
+            tables.append(
+                torch.where(scene.neighbours >= 0, scene.neighbours + start, ABSENT) if start else scene.neighbours
+            )
             start += len(scene.keys)
         slot = torch.cat([scene.token + index * width for index, scene in enumerate(scenes)])
         positions = mean_by(torch.cat([scene.centroids for scene in scenes]), slot, len(scenes) * width)

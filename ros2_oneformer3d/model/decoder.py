@@ -78,7 +78,7 @@ class Decoder(nn.Module):
     def forward(self, tokens: Tensor, positions: Tensor, is_token: Tensor) -> Output:
         """(B, M, inputs) pooled features, at (B, M, 3) positions."""
         memory, mask_features = self.memory(tokens), self.mask_features(tokens) * self.config.decoder_width**-0.25
-        semantic_queries = self.semantic_queries.expand(len(tokens), -1, -1)
+        semantic_queries = self.semantic_queries.repeat(len(tokens), 1, 1)
         first_guess = self.norm(semantic_queries) @ mask_features.mT
         chosen = select_queries(first_guess, is_token, self.config, at_random=self.training)
         queries = torch.cat([self.instance_queries(take(tokens, chosen)), semantic_queries], 1)

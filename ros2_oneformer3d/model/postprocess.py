@@ -65,7 +65,9 @@ def assemble(
     owned = masks & (masks.cumsum(0) == 1)
     area = owned.float() @ token_areas
     # What a better mask leaves of a duplicate is a rim, not a second object.
-    kept = ((area >= config.min_object_area) & (area >= _LEAST_SHARE_KEPT * (masks.float() @ token_areas))).nonzero()[:, 0]
+    kept = ((area >= config.min_object_area) & (area >= _LEAST_SHARE_KEPT * (masks.float() @ token_areas))).nonzero()[
+        :, 0
+    ]
     instance = (owned[kept] * torch.arange(1, len(kept) + 1, device=kept.device)[:, None]).sum(0)
     labels, scores = proposals.labels[kept], proposals.scores[kept]
     label = torch.where(instance > 0, torch.cat([labels.new_zeros(1), labels])[instance], semantic)

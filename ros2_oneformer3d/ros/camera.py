@@ -50,7 +50,11 @@ class CameraSubscription:
             topics = [name for name, types in self._node.get_topic_names_and_types() if CLOUD_TYPE in types]
             ours = self._node.get_fully_qualified_name() + "/"
             others = [name for name in topics if not name.startswith(ours) and self._node.count_publishers(name)]
-            choice = f"launch with topic:= one of {', '.join(others)}" if others else "nor on any other topic: start the camera"
+            choice = (
+                f"launch with topic:= one of {', '.join(others)}"
+                if others
+                else "nor on any other topic: start the camera"
+            )
             return f"nobody publishes clouds on {self.name}; {choice}"
         if self._qos.reliability == ReliabilityPolicy.BEST_EFFORT:
             return (
@@ -58,7 +62,7 @@ class CameraSubscription:
                 "Start the camera with the profile config/large_clouds.xml, or make it reliable"
             )
         if not self._all_reliable():
-            return f"{self.name} is published best effort, which a reliable subscriber cannot match: set reliability to auto"
+            return f"{self.name} is best effort, which a reliable subscriber cannot match: set reliability to auto"
         return f"{self.name} has a publisher, but no cloud arrives: check that the camera is streaming"
 
     def _all_reliable(self) -> bool:
@@ -68,4 +72,6 @@ class CameraSubscription:
         # rclpy's own warning about a mismatch would be out of date a moment later.
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         self._qos = qos
-        self._subscription = self._node.create_subscription(PointCloud2, self._topic, self._receive, qos, event_callbacks=quiet)
+        self._subscription = self._node.create_subscription(
+            PointCloud2, self._topic, self._receive, qos, event_callbacks=quiet
+        )

@@ -26,7 +26,10 @@ def cloud_message(header: Header, points: np.ndarray, height: int = 1) -> PointC
         header=header,
         height=height,
         width=width,
-        fields=[PointField(name=name, offset=offset, datatype=_CODES[dtype], count=1) for name, (dtype, offset, *_) in layout],
+        fields=[
+            PointField(name=name, offset=offset, datatype=_CODES[dtype], count=1)
+            for name, (dtype, offset, *_) in layout
+        ],
         point_step=points.itemsize,
         row_step=points.itemsize * width,
         is_dense=False,

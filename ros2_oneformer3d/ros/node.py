@@ -1,6 +1,5 @@
 """The node: one thread receives clouds, and another segments the newest and publishes."""
 
-import os
 import threading
 import time
 
@@ -10,6 +9,7 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
+from ..devices import thread_count
 from ..errors import InputError
 from ..geometry.up import Up
 from ..io.pointcloud2 import decode, labelled_points
@@ -30,8 +30,6 @@ class SegmentationNode(Node):
         super().__init__("oneformer3d")
         self._settings = LiveParameters(self)
         settings = self._settings.values
-        # A robot's cores are busy, and threads that must wait for one another then run far slower than one.
-        self._threads = settings.threads or min(max(len(os.sched_getaffinity(0)) // 2, 1), 4)
         self._segmenter = Segmenter.load(settings.model, settings.device)
         self._poses = listen_for_poses(self)
         self._cloud = self.create_publisher(PointCloud2, "~/cloud", 1)
@@ -43,7 +41,9 @@ class SegmentationNode(Node):
         self._last_header: Header | None = None
         self._worker = threading.Thread(target=self._work, name="segmenter", daemon=True)
         self._worker.start()
-        self.get_logger().info(f"model {settings.model} is ready on {self._segmenter.device}; listening to {self._camera.name}")
+        self.get_logger().info(
+            f"model {settings.model} is ready on {self._segmenter.device}; listening to {self._camera.name}"
+        )
 
     def is_working(self) -> bool:
         return self._worker.is_alive()
@@ -66,7 +66,7 @@ class SegmentationNode(Node):
         self._frames.put(message)
 
     def _work(self) -> None:
-        torch.set_num_threads(self._threads)  # OpenMP keeps this count for each thread.
+        torch.set_num_threads(thread_count(self._settings.values.threads))  # OpenMP keeps this count for each thread.
         for message in self._frames:
             try:
                 self._segment(message, self._settings.values)
@@ -80,18 +80,22 @@ class SegmentationNode(Node):
         result = self._segmenter.segment(xyz, cloud.rgb, self._find_up(header, settings), cloud.viewpoint)
         if not len(result.voxel_xyz):
             span = f"{settings.min_range:g} to {settings.max_range:g} m"
-            self._warn(f"none of the cloud's {len(xyz)} points is {span} away: is the camera covered, or not in metres?")
+            self._warn(
+                f"none of the cloud's {len(xyz)} points is {span} away: is the camera covered, or not in metres?"
+            )
         self._last_header = header
         if self._markers.get_subscription_count():
             self._markers.publish(markers_message(header, result, settings.marker_lifetime))
         if self._voxels.get_subscription_count():
             self._voxels.publish(cloud_message(header, labelled_points(result.voxel_xyz, result.voxel_token, result)))
         if self._cloud.get_subscription_count():
-            self._cloud.publish(cloud_message(header, labelled_points(cloud.xyz, result.point_token, result), cloud.height))
+            self._cloud.publish(
+                cloud_message(header, labelled_points(cloud.xyz, result.point_token, result), cloud.height)
+            )
 
     def _find_up(self, header: Header, settings: Parameters) -> Up:
         up: Up = settings.up
-        source = "the cloud's own planes" if up == "auto" else f"the parameter up ({up})"
+        source = "the cloud's own planes" if up == "auto" else f"the parameter up ({settings.up})"
         for frame in (settings.world_frame, _ROBOT_FRAME) if settings.world_frame else ():
             if pose := self._poses.find(header, frame):
                 up, source = pose.up, f"TF ({header.frame_id} in {frame})"

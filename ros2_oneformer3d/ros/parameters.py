@@ -20,7 +20,9 @@ class Parameters(Settings):
     device: str = Field("auto", frozen=True, description="auto, cpu, cuda or cuda:N")
     threads: int = Field(0, ge=0, le=256, frozen=True, description="CPU threads; 0 takes half of the cores, up to 4")
     world_frame: str = Field("odom", description="A TF frame whose z is up; empty to ignore TF")
-    up: str | list[float] = Field("auto", description="Up in the cloud's frame when TF does not tell: auto, an axis or a vector")
+    up: str | list[float] = Field(
+        "auto", description="Up in the cloud's frame when TF does not tell: auto, an axis or a vector"
+    )
     min_score: float = Field(0.3, ge=0, le=1, description="Objects that score lower are left out")
     min_range: float = Field(NEAREST_READING, ge=0, description="Metres; nearer points get no label")
     max_range: float = Field(10.0, gt=0, le=1000, description="Metres; farther points get no label")
@@ -50,7 +52,9 @@ class LiveParameters:
         given = {}
         for name, field in Parameters.model_fields.items():
             # Dynamic typing lets `max_range:=5` through, which rclpy would refuse for not being 5.0.
-            descriptor = ParameterDescriptor(description=field.description, read_only=bool(field.frozen), dynamic_typing=True)
+            descriptor = ParameterDescriptor(
+                description=field.description, read_only=bool(field.frozen), dynamic_typing=True
+            )
             given[name] = node.declare_parameter(name, field.default, descriptor).value
         self.values = _validated(given)
         node.add_on_set_parameters_callback(self._change)

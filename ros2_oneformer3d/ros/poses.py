@@ -55,7 +55,9 @@ class TfPoses:
             if found_at and stamp.nanoseconds and abs(found_at - stamp.nanoseconds) > _STALE_NANOSECONDS:
                 return None
             turn, shift = found.transform.rotation, found.transform.translation
-            return Pose(Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix(), np.array([shift.x, shift.y, shift.z]))
+            return Pose(
+                Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix(), np.array([shift.x, shift.y, shift.z])
+            )
         return None
 
 

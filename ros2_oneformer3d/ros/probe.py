@@ -27,7 +27,9 @@ _OUTPUTS = {"cloud": PointCloud2, "voxels": PointCloud2, "markers": MarkerArray}
 
 
 class Probe:
-    def __init__(self, node: Node, peer: "subprocess.Popen[bytes]", outputs: Sequence[str], qos: QoSProfile | int) -> None:
+    def __init__(
+        self, node: Node, peer: "subprocess.Popen[bytes]", outputs: Sequence[str], qos: QoSProfile | int
+    ) -> None:
         self.node, self._peer, self._outputs = node, peer, outputs
         self.camera = node.create_publisher(PointCloud2, "points", qos)
         self.latest: dict[str, Any] = {}
@@ -53,6 +55,16 @@ class Probe:
         """Send the cloud, and wait for all its outputs."""
         self.send(message)
         return self.spin(seconds, lambda: self.has_answered(message.header))
+
+    def round_trips(self, cloud: Cloud, count: int) -> list[float]:
+        """Seconds from sending the cloud to holding all its outputs."""
+        message, seconds = self.message(cloud), []
+        for _ in range(count):
+            began = time.perf_counter()
+            if not self.ask(message):
+                raise InputError("the node gave no answer to a cloud; its log says why")
+            seconds.append(time.perf_counter() - began)
+        return seconds
 
     def connect(self, seconds: float = 120) -> None:
         """Return once the node answers. Until both ends have discovered each other, messages are lost."""
@@ -81,7 +93,10 @@ def _header(message: PointCloud2 | MarkerArray) -> Header:
 
 @contextmanager
 def probing(
-    peer: "subprocess.Popen[bytes]", outputs: Sequence[str] = ("cloud", "markers"), namespace: str = "/", qos: QoSProfile | int = 1
+    peer: "subprocess.Popen[bytes]",
+    outputs: Sequence[str] = ("cloud", "markers"),
+    namespace: str = "/",
+    qos: QoSProfile | int = 1,
 ) -> Iterator[Probe]:
     """`peer` is the node's process, and `qos` the camera's."""
     context = Context()

@@ -28,7 +28,9 @@ def go_private() -> None:
         del os.environ["RMW_IMPLEMENTATION"]
     # On Linux, the ports of these domains are clear of the ephemeral range.
     domains = [str(domain) for domain in range(215, 233) if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
-    os.environ.update(ROS_DOMAIN_ID=secrets.choice(domains), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", SKIP_DEFAULT_XML="1")
+    os.environ.update(
+        ROS_DOMAIN_ID=secrets.choice(domains), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", SKIP_DEFAULT_XML="1"
+    )
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
 

@@ -28,24 +28,24 @@ def _thin(dice: Dice, scene: Scene) -> Scene:
 
 def _ghost(dice: Dice, scene: Scene) -> Scene:
     """A second, shifted copy of some regions, as poor tracking leaves."""
-    if not dice.chance(0.2):
+    if not dice.chance(0.3):
         return scene
     count = len(scene.xyz)
     doubled = np.flatnonzero(dice.waves(scene.xyz, 4)[:, 0] > 0.6)
     scene = scene.select(np.concatenate([np.arange(count), doubled]))
-    scene.xyz[count:] += dice.normal(0, (0.04, 0.04, 0.02))
+    scene.xyz[count:] += dice.normal(0, (0.06, 0.06, 0.025))
     return scene
 
 
 def _warp(dice: Dice, xyz: np.ndarray) -> np.ndarray:
-    bends = dice.waves(xyz, 5.0, 3) * (0.05 * dice.random() ** 2) + dice.waves(xyz, 1.2, 3) * dice.uniform(0, 0.014)
-    bumps = dice.waves(xyz, 0.3, 3) * (0.009 * dice.random() ** 2)
+    bends = dice.waves(xyz, 5.0, 3) * (0.07 * dice.random() ** 2) + dice.waves(xyz, 1.2, 3) * dice.uniform(0, 0.018)
+    bumps = dice.waves(xyz, 0.3, 3) * (0.012 * dice.random() ** 2)
     return xyz + bends + bumps + dice.standard_normal(xyz.shape, np.float32) * (0.008 * dice.random() ** 2)
 
 
 def _repose(dice: Dice, xyz: np.ndarray) -> np.ndarray:
     # Levelling lines walls up with the grid, but only as well as it can find them.
-    yaw = dice.uniform(0, 360) if dice.chance(0.15) else 90 * dice.count(0, 3) + dice.normal(0, 2)
+    yaw = dice.uniform(0, 360) if dice.chance(0.2) else 90 * dice.count(0, 3) + dice.normal(0, 3)
     rotation = Rotation.from_euler("zxy", [yaw, *dice.normal(0, dice.pick([0.5, 1, 2.5]), 2)], degrees=True).as_matrix()
     scale = dice.uniform(0.92, 1.08) * dice.uniform(0.95, 1.05, 3) * (dice.pick([-1, 1]), 1, 1)
     shift = *dice.uniform(-0.8, 0.8, 2), dice.normal(0, dice.pick([0.01, 0.02, 0.06]))
@@ -58,7 +58,13 @@ def _recolour(dice: Dice, scene: Scene) -> np.ndarray | None:
     rgb = (scene.rgb.astype(np.float32) / 255) ** dice.uniform(0.7, 1.4)
     grey = rgb @ np.full((3, 1), 1 / 3, np.float32)
     rgb = grey + (rgb - grey) * dice.uniform(0.4, 1.2)
-    rgb *= np.exp(dice.normal(0, 0.2) + dice.normal(0, 0.06) * np.array([1, 0, -1]) + dice.normal(0, 0.03, 3)).astype(np.float32)
-    rgb *= np.exp(dice.waves(scene.xyz, 1.0) * dice.uniform(0, 0.2))
+    rgb *= np.exp(
+        dice.normal(0.05, 0.35) + dice.normal(0.03, 0.1) * np.array([1, 0, -1]) + dice.normal(0, 0.03, 3)
+    ).astype(np.float32)
+    # Lamps, shadows and a camera's changing exposure and white balance.
+    rgb *= np.exp(
+        dice.waves(scene.xyz, 3.0) * dice.uniform(0, 0.35) + dice.waves(scene.xyz, 0.7) * dice.uniform(0, 0.18)
+    )
+    rgb *= np.exp(dice.waves(scene.xyz, 2.5) * dice.uniform(0, 0.08) * np.array([1, 0, -1], np.float32))
     rgb += dice.standard_normal(grey.shape, np.float32) * dice.uniform(0, 0.03)
     return (rgb.clip(0, 1) * 255).astype(np.uint8)

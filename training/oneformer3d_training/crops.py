@@ -40,7 +40,8 @@ class Crops(Dataset[list[Crop] | InputError]):
         self._levellings: dict[Path, Levelling] = {}
 
     def __getitem__(self, step: int) -> list[Crop] | InputError:
-        dice, crops, room = Dice(self._stage.seed, step), [], self._stage.voxels_per_step
+        crops: list[Crop] = []
+        dice, room = Dice(self._stage.seed, step), self._stage.voxels_per_step
         size = dice.count(*sorted(self._stage.voxels_per_crop))  # One size, so that little padding is needed.
         while len(crops) < _MOST_CROPS and (not crops or room > size / 2):
             try:

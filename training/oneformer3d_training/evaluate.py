@@ -32,7 +32,9 @@ class Evaluation:
         self.panoptic.add(truth, tokens.label, tokens.instance)
         self.proposals.add(truth, result.proposals.masks, result.proposals.labels, result.proposals.scores)
         masks = tokens.instance == np.arange(1, len(found) + 1)[:, None]
-        self.shown.add(truth, masks, np.array([item.label for item in found], int), np.array([item.score for item in found]))
+        self.shown.add(
+            truth, masks, np.array([item.label for item in found], int), np.array([item.score for item in found])
+        )
 
     def table(self) -> dict[str, dict[str, float]]:
         """For each measure, the percentage of each class that is present and that it applies to."""
@@ -47,7 +49,11 @@ class Evaluation:
             "recall": right / np.where(objects > 0, objects, np.nan),
         }
         return {
-            measure: {name: 100 * value for name, value in zip(self._config.class_names, values.tolist(), strict=True) if not np.isnan(value)}
+            measure: {
+                name: 100 * value
+                for name, value in zip(self._config.class_names, values.tolist(), strict=True)
+                if not np.isnan(value)
+            }
             for measure, values in measures.items()
         }
 

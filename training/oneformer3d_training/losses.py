@@ -24,7 +24,10 @@ class Targets:
 
     @classmethod
     def of(cls, crops: Sequence[Crop], batch: Batch) -> "Targets":
-        label, instance = batch.slot.new_full(batch.is_token.shape, NO_LABEL), batch.slot.new_zeros(batch.is_token.shape)
+        label, instance = (
+            batch.slot.new_full(batch.is_token.shape, NO_LABEL),
+            batch.slot.new_zeros(batch.is_token.shape),
+        )
         for index, crop in enumerate(crops):
             label[index, : len(crop.label)] = crop.label
             instance[index, : len(crop.label)] = (crop.instance + index * label.shape[1]) * (crop.instance > 0)
@@ -78,7 +81,9 @@ class Criterion:
         logits, target = (values.flatten(0, 1).index_select(0, rows) for values in (prediction.masks, masks))
         counted = is_token.float()[scene]
         soft = logits.sigmoid() * counted
-        bce = functional.binary_cross_entropy_with_logits(logits, target, counted, reduction="none").sum(1) / counted.sum(1)
+        bce = functional.binary_cross_entropy_with_logits(logits, target, counted, reduction="none").sum(
+            1
+        ) / counted.sum(1)
         dice = dice_loss(soft, target, 1)
         with torch.no_grad():
             cost = torch.zeros_like(prediction.quality)
@@ -87,7 +92,10 @@ class Criterion:
             hard = (soft > 0.5).float()
             iou = (hard * target).sum(1) / torch.maximum(hard, target).sum(1)
             # A large object holds many queries, and must not drown out the small ones.
-            share = is_matched / torch.bincount(owner[is_matched], minlength=is_token.numel() + 1)[owner].clamp(min=1) ** 0.5
+            share = (
+                is_matched
+                / torch.bincount(owner[is_matched], minlength=is_token.numel() + 1)[owner].clamp(min=1) ** 0.5
+            )
             weight = share[scene, query] / share.sum().clamp(min=1)
             class_weight = torch.where(is_matched, share / share[is_matched].mean(), self._recipe.losses.no_object)
         wanted = torch.where(is_matched, classes, len(self._config.things))
@@ -107,7 +115,10 @@ class Criterion:
             probability, loss = log_probability.exp(), -log_probability * one_hot
         else:
             probability = logits.sigmoid()
-            loss = functional.binary_cross_entropy_with_logits(logits, one_hot, is_labelled, reduction="none") / logits.shape[1]
+            loss = (
+                functional.binary_cross_entropy_with_logits(logits, one_hot, is_labelled, reduction="none")
+                / logits.shape[1]
+            )
         is_present = one_hot.sum((0, 2)) > 0
         dice = dice_loss(probability * is_labelled, one_hot, (0, 2))
         return {

@@ -1,6 +1,7 @@
 """What to train, on what, and for how long."""
 
 from pathlib import Path
+from typing import Literal
 
 import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
@@ -38,13 +39,18 @@ class Recipe(Settings):
     losses: LossWeights = LossWeights()
     matches_per_object: PositiveInt | None = None
     """How many of an object's own queries learn its mask, cheapest first: 1 in the paper, or all."""
-    bfloat16: bool = False
-    """Mixed precision: faster on a recent GPU or a CPU with bfloat16 instructions, far slower on others."""
+    precision: Literal["auto", "bfloat16", "float32"] = "auto"
+    """auto mixes in bfloat16 where the hardware has it."""
     licence: str = "unspecified"
     provenance: str = ""
 
 
-def load_recipe(path: Path) -> Recipe:
+def load_recipe(source: str | Path) -> Recipe:
+    """`source` is a bundled recipe's name, or a path."""
+    bundled = {path.stem: path for path in (Path(__file__).parent / "recipes").glob("*.yaml")}
+    path = bundled.get(str(source), Path(source))
+    if not path.is_file():
+        raise InputError(f"recipe {str(source)!r} is neither a file nor a bundled recipe ({', '.join(bundled)})")
     try:
         return Recipe.model_validate(yaml.safe_load(path.read_bytes()))
     except yaml.YAMLError as error:

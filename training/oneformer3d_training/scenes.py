@@ -28,7 +28,9 @@ class Scene:
     def select(self, points: np.ndarray) -> "Scene":
         """The points at these indices."""
         rgb = None if self.rgb is None else self.rgb.take(points, axis=0)
-        return replace(self, xyz=self.xyz.take(points, axis=0), rgb=rgb, label=self.label[points], instance=self.instance[points])
+        return replace(
+            self, xyz=self.xyz.take(points, axis=0), rgb=rgb, label=self.label[points], instance=self.instance[points]
+        )
 
 
 def find_segments(label: np.ndarray, instance: np.ndarray, things: Sequence[int]) -> tuple[np.ndarray, ...]:
@@ -48,7 +50,9 @@ def save_scene(path: Path, scene: Scene) -> None:
 
 
 def find_scenes(folder: Path) -> list[Path]:
-    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".npz" and not path.name.startswith("."))
+    paths = sorted(
+        path for path in folder.rglob("*") if path.suffix.lower() == ".npz" and not path.name.startswith(".")
+    )
     if not paths:
         raise InputError(f"there is no labelled .npz file in {folder}")
     return paths
@@ -70,8 +74,8 @@ def load_scene(path: Path, class_names: Sequence[str]) -> Scene:
 
 
 def _renumbered(label: np.ndarray, names: Sequence[str], new_names: Sequence[str]) -> np.ndarray:
-    used = np.flatnonzero(np.bincount(label[label < NO_LABEL].astype(np.intp)))
-    if used.max(initial=0) >= len(names) or label.max(initial=0) > NO_LABEL:
+    used = np.flatnonzero(np.bincount(label[label < NO_LABEL].astype(np.intp))).tolist()
+    if max(used, default=0) >= len(names) or label.max(initial=0) > NO_LABEL:
         raise InputError(f"a label is beyond its {len(names)} class_names; {NO_LABEL} marks unlabelled points")
     if unknown := [names[index] for index in used if names[index] not in new_names]:
         raise InputError(f"it uses classes that the model lacks: {', '.join(map(str, unknown))}")

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter, zoom
 
+from ros2_oneformer3d.io.clip import pinhole_rays
+
 from ..dice import Dice
 from .room import Room
 
@@ -39,14 +41,12 @@ class Sensor:
     def random(cls, dice: Dice, width: int, height: int) -> "Sensor":
         stereo = dice.chance(0.4)
         field_of_view = np.radians(dice.uniform(57, 90))
-        return cls(width, height, field_of_view, dice.uniform(3.5, 7), dice.uniform(0.0005, 0.002 + 0.002 * stereo), stereo)
+        return cls(
+            width, height, field_of_view, dice.uniform(4, 9), dice.uniform(0.0004, 0.0024 + 0.002 * stereo), stereo
+        )
 
     def rays(self) -> np.ndarray:
-        """(height, width, 3) in optical axes, with z = 1."""
-        row, column = np.indices((self.height, self.width), np.float32)
-        step = np.float32(2 * np.tan(self.field_of_view / 2) / self.width)
-        x, y = (column - (self.width - 1) / 2) * step, (row - (self.height - 1) / 2) * step
-        return np.stack([x, y, np.ones_like(x)], -1)
+        return pinhole_rays(self.width, self.height, self.field_of_view)
 
     def measure(self, dice: Dice, depth: np.ndarray) -> np.ndarray:
         """What the sensor reports for a true depth image. NaN, in or out, is no return."""
@@ -58,9 +58,14 @@ class Sensor:
         coarse = dice.normal(0, 1, (self.height // 8 + 2, self.width // 8 + 2))
         blobs = zoom(coarse, 8, order=1)[: self.height, : self.width]
         grain = dice.normal(0, 1, depth.shape)
-        disparity = np.where(on_edge & (dice.random(depth.shape) < (0.4 if self.is_stereo else 0.03)), blurred, disparity)
+        disparity = np.where(
+            on_edge & (dice.random(depth.shape) < (0.4 if self.is_stereo else 0.03)), blurred, disparity
+        )
         disparity += self.noise * (blobs + 0.3 * grain if self.is_stereo else 0.5 * blobs + 0.6 * grain)
         if not self.is_stereo:
+            disparity += dice.normal(0, 0.4 * self.noise, self.width)[
+                np.arange(self.width) // dice.count(4, 24)
+            ]  # bands
             disparity = np.round(disparity / (2 * self.noise)) * 2 * self.noise
             missing |= on_edge & (blobs > 0)
         return np.where(missing | (disparity < 1 / self.max_depth) | (disparity > 4), np.nan, 1 / disparity.clip(1e-3))
@@ -74,14 +79,14 @@ def _free_positions(dice: Dice, room: Room, heights: tuple[float, float]) -> np.
 def glances(dice: Dice, room: Room, count: int, heights: tuple[float, float], at_objects: float) -> list[Pose]:
     """Unrelated poses; a share `at_objects` look at a piece of furniture, the rest anywhere."""
     positions = _free_positions(dice, room, heights)
-    targets = [piece.mesh.bounds for piece in room.pieces if piece.name != "other"]
+    targets = [piece.mesh.bounds for piece in room.pieces if piece.name != "other" or dice.chance(0.15)]
     poses = []
     for position in dice.choice(positions, count):
         yaw, pitch = dice.uniform(0, 2 * np.pi), dice.normal(-0.3 * position[2] + 0.1, 0.25)
         if targets and dice.chance(at_objects):
             target = dice.uniform(*dice.pick(targets))
-            # People step back to get a thing in view.
-            position = max(dice.choice(positions, 3), key=lambda spot: -abs(np.linalg.norm(spot - target) - 2.2))
+            spots, distance = dice.choice(positions, 6), dice.pick([0.8, 1.5, 2.2, 2.2, 3.0, 5.0])
+            position = spots[np.abs(np.linalg.norm(spots - target, axis=1) - distance).argmin()]
             x, y, z = target - position
             yaw, pitch = np.arctan2(y, x), np.arctan2(z, np.hypot(x, y)) - 0.1
         poses.append(Pose.looking(position, yaw, float(np.clip(pitch, -1.1, 0.35)), dice.normal(0, 0.04)))

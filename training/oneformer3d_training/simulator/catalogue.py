@@ -19,7 +19,10 @@ from .cells import merge_by_cell
 
 # The first pattern that matches the whole of a model's name gives its role; None leaves it out.
 _ROLES: list[tuple[str | None, str]] = [
-    (None, r".*(window|curtain|blind|railing|vanity|carpet|tatami|mat|frame.*|flat tv|upper.*|corner cabinet|island.*)"),
+    (
+        None,
+        r".*(window|curtain|blind|railing|vanity|carpet|tatami|mat|frame.*|flat tv|upper.*|corner cabinet|island.*)",
+    ),
     (None, r"(.* )?door( with panes)?|.*window.*|sink.*|.*lower cabinet|technical table|washbasin|mezzanine bed|futon"),
     (None, r"(deck|beach|relax|ryokan|baby high) chair|baby bed|armchair ottoman|opened.*|cupboard|.*dressing table"),
     ("otherfurniture", r".*(piano|bench|radiator|trash ?can|dustbin|recycling bin|washing machine|dryer machine)"),

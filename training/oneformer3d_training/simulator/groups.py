@@ -24,7 +24,9 @@ def dining(store: Store, *tables: str) -> Group:
     chair = store.get("stool") if height > 0.85 else store.get("chair", "chair", "office chair")
     pitch, disorder, filled = chair.mesh.size[0] + dice.uniform(0.08, 0.35), dice.random() ** 2, dice.uniform(0.5, 1.1)
     count = max(1, int(width / pitch))
-    places = [((i - (count - 1) / 2) * pitch, side) for i in range(count) for side in dice.pick([(1,), (1, -1), (1, -1)])]
+    places = [
+        ((i - (count - 1) / 2) * pitch, side) for i in range(count) for side in dice.pick([(1,), (1, -1), (1, -1)])
+    ]
     group = [Piece(table.name, table.mesh.centred())]
     for x, side in places:
         if dice.chance(filled):
@@ -62,7 +64,7 @@ def lounge(store: Store) -> Group:
             group += move([table], y=depth + 0.1)
     for side in (1, -1):
         if dice.chance(0.35):
-            table = store.get("side table")
+            table = store.get("side table", "side table", "low table")
             group += move([table], side * (width / 2 + table.mesh.size[0] / 2 + 0.05), 0.1)
         if dice.chance(0.25):
             group.append(_seat(store, store.get("armchair"), side * (width / 2 + 0.55), front + 0.4, side * 1.7, 0.6))
@@ -72,8 +74,25 @@ def lounge(store: Store) -> Group:
 def row(store: Store, *roles: str) -> Group:
     """Copies of one piece, side by side."""
     dice, piece = store.dice, store.get(*roles)
-    pitch = piece.mesh.size[0] + dice.uniform(0.01, 0.25 if piece.name == "chair" else 0.03)
-    return [Piece(piece.name, piece.mesh.moved(i * pitch, dice.uniform(0, 0.04))) for i in range(dice.count(2, 4))]
+    pitch = piece.mesh.size[0] + (0.3 if piece.name == "chair" else 0.03) * dice.random() ** 2
+    return [
+        Piece(piece.name, piece.mesh.moved(i * pitch, dice.uniform(0, 0.06))) for i in range(dice.pick([2, 2, 3, 4]))
+    ]
+
+
+def back_to_back(group: Group) -> Group:
+    return _standardised(group + [Piece(piece.name, piece.mesh.scaled((1, -1, 1))) for piece in group])
+
+
+def booth(store: Store) -> Group:
+    """Tables along a bench, with chairs across from it."""
+    dice, bench, table, chair = store.dice, store.get("bench"), store.get("table"), store.get("chair")
+    width, depth, _ = table.mesh.size
+    count, front = max(1, int(bench.mesh.size[0] / (width + 0.3))), bench.mesh.size[1] + dice.uniform(-0.05, 0.15)
+    group = [bench]
+    for x in (np.arange(count) - (count - 1) / 2) * (width + dice.uniform(0.05, 0.5)):
+        group += [*move([table], x, front), _seat(store, chair, x, front + depth + dice.uniform(0, 0.3), np.pi, 0.8)]
+    return group
 
 
 def sleeping(store: Store) -> Group:
@@ -102,13 +121,17 @@ def kitchen_run(store: Store, length: float, finish: paint.Paint, has_sink: bool
         end -= width + 0.04
         group += move([fridge], length - width / 2, 0.04)
         if top < upper[1] - 0.3 and dice.chance(0.6):
-            above = hard.cabinet(dice, (end, length), dice.pick([0.33, 0.6]), (max(top + 0.05, upper[0]), upper[1]), finish)
+            above = hard.cabinet(
+                dice, (end, length), dice.pick([0.33, 0.6]), (max(top + 0.05, upper[0]), upper[1]), finish
+            )
             group.append(Piece("cabinet", above))
     spans = [(0.0, end)]
     if end > 1.8 and dice.chance(0.25 if has_sink else 0.7):
         start = dice.uniform(0.65, end - 1.1)
         group.append(Piece("other", fixtures.stove(dice, (start, start + 0.72), height)))
-        group.append(Piece("other", box((start, start + 0.72), (0, 0.42), (1.5, dice.uniform(1.6, 1.9)), paint.board(dice))))
+        group.append(
+            Piece("other", box((start, start + 0.72), (0, 0.42), (1.5, dice.uniform(1.6, 1.9)), paint.board(dice)))
+        )
         spans = [(0.0, start), (start + 0.72, end)]
     has_uppers = dice.chance(0.8)
     for index, x in enumerate(spans):

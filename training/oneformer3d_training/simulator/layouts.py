@@ -7,9 +7,9 @@ import numpy as np
 from ..dice import Dice
 from . import groups, paint
 from .catalogue import Catalogue
-from .mesh import Group, Piece, around, box, move
+from .mesh import Group, Piece, Span, around, box, move
 from .room import Room
-from .shapes import fixtures, hard, on_walls
+from .shapes import clutter, fixtures, hard, on_walls
 from .store import Store
 
 
@@ -17,11 +17,11 @@ class Furnisher:
     def __init__(self, room: Room, store: Store) -> None:
         self.room, self.store, self.dice = room, store, room.dice
 
-    def place(self, group: Group, by_wall: float = 1.0) -> None:
-        """`by_wall` is how often such a group has its back to a wall."""
+    def place(self, group: Group, by_wall: float = 1.0) -> bool:
+        """Whether the group found room. `by_wall` is how often such a group has its back to a wall."""
         gap = self.dice.uniform(0.02, 0.08) if self.dice.chance(0.8) else self.dice.uniform(0.08, 0.25)
-        if not (self.dice.chance(by_wall) and self.room.put_on_wall(group, gap)) and by_wall < 1:
-            self.room.put_anywhere(group)
+        is_placed = self.dice.chance(by_wall) and self.room.put_on_wall(group, gap)
+        return is_placed or (by_wall < 1 and self.room.put_anywhere(group))
 
     def scatter(self, least: int, most: int, *roles: str, by_wall: float = 1.0) -> None:
         for _ in range(self.dice.count(least, most)):
@@ -29,20 +29,21 @@ class Furnisher:
 
     def repeat(self, least: int, most: int, make: Callable[[Store], Group], by_wall: float = 1.0) -> None:
         for _ in range(self.dice.count(least, most)):
-            self.place(make(self.store), by_wall)
+            if not self.place(make(self.store), by_wall):
+                self.place(make(self.store), by_wall)  # Another may be smaller.
 
     def living_room(self) -> None:
         self.repeat(1, 2, groups.lounge, by_wall=0.65)
         self.repeat(0, 1, groups.television)
         self.repeat(0, 1, lambda store: groups.dining(store, "table"), by_wall=0.2)
-        self.scatter(0, 2, "armchair", "armchair", "chair", "ottoman", by_wall=0.5)
+        self.scatter(1, 3, "armchair", "armchair", "chair", "ottoman", by_wall=0.5)
         self.scatter(1, 3, "cabinet", "bookshelf", "tall cabinet", "side table", "otherfurniture", "desk")
 
     def bedroom(self) -> None:
         self.repeat(1, self.dice.pick([1, 1, 2]), groups.sleeping)
         self.repeat(0, 1, groups.workplace)
         self.repeat(0, 1, groups.television)
-        self.scatter(1, 3, "cabinet", "tall cabinet", "tall cabinet", "bookshelf", "refrigerator")
+        self.scatter(1, 3, "cabinet", "cabinet", "tall cabinet", "fitted cupboard", "bookshelf", "refrigerator")
         self.scatter(0, 2, "armchair", "chair", "ottoman", "side table", "sofa", by_wall=0.8)
 
     def kitchen(self) -> None:
@@ -62,15 +63,15 @@ class Furnisher:
     def bathroom(self) -> None:
         if self.dice.chance(0.75):
             self.room.put_on_wall(groups.bath(self.store))
-        self.room.put_on_wall(groups.vanity(self.store))
         self.scatter(1, 1, "toilet")
+        self.room.put_on_wall(groups.vanity(self.store))
         self.scatter(0, 1, "nightstand", "bin")
 
     def office(self) -> None:
         self.repeat(1, 4, groups.workplace, by_wall=0.8)
         self.repeat(0, 1, lambda store: groups.dining(store, "table"), by_wall=0.4)
         self.repeat(0, 1, lambda store: groups.row(store, "bookshelf", "cabinet", "tall cabinet"))
-        self.scatter(1, 4, "cabinet", "bookshelf", "tall cabinet", "nightstand", "table")
+        self.scatter(1, 4, "cabinet", "bookshelf", "tall cabinet", "fitted cupboard", "nightstand", "table")
         self.scatter(0, 2, "office chair", "chair", "armchair", "sofa", by_wall=0.5)
 
     def meeting_room(self) -> None:
@@ -82,9 +83,25 @@ class Furnisher:
 
     def lobby(self) -> None:
         self.repeat(0, 2, groups.lounge, by_wall=0.5)
-        self.repeat(1, 3, lambda store: groups.row(store, "armchair", "armchair", "chair"), by_wall=0.5)
+        self.repeat(2, 4, lambda store: groups.row(store, "armchair", "armchair", "armchair", "chair"), by_wall=0.5)
         self.repeat(0, 2, lambda store: groups.dining(store, "table", "bar table"), by_wall=0.3)
         self.scatter(1, 4, "low table", "side table", "ottoman", "sofa", "armchair", by_wall=0.3)
+
+    def corridor(self) -> None:
+        self.doors()
+        self.repeat(0, 2, lambda store: groups.row(store, "armchair", "chair"))
+        self.repeat(0, 1, lambda store: groups.dining(store, "table"))
+        self.scatter(0, 3, "bench", "sofa", "armchair", "side table", "fitted cupboard", "otherfurniture")
+
+    def canteen(self) -> None:
+        self.repeat(1, 2, groups.booth)
+        self.repeat(1, 4, lambda store: groups.dining(store, "table", "table", "bar table"), by_wall=0.2)
+
+    def library(self) -> None:
+        shelves = groups.row(self.store, "bookshelf")
+        self.repeat(1, 2, lambda store: shelves)
+        self.repeat(1, 3, lambda store: groups.back_to_back(shelves), by_wall=0)
+        self.repeat(1, 2, lambda store: groups.dining(store, "table", "long table"), by_wall=0.3)
 
     def studio(self) -> None:
         self.kitchen()
@@ -95,8 +112,8 @@ class Furnisher:
 
     def doors(self) -> None:
         dice, finish = self.dice, paint.board(self.dice)
-        for _ in range(dice.pick([1, 1, 2, 2, 3, 4])):
-            width = dice.uniform(0.68, 1.0) if dice.chance(0.8) else dice.uniform(1.2, 1.8)
+        for _ in range(min(dice.pick([1, 1, 2, 2, 3, 4]), 1 + int(self.room.size.prod() / 7))):
+            width = dice.uniform(0.68, 1.0) if dice.chance(0.8) or self.room.size.prod() < 9 else dice.uniform(1.2, 2.1)
             height = dice.uniform(1.95, 2.15)
             door = on_walls.door(dice, width, height, self.room.wall_thickness, finish)
             claim = np.array([[-width / 2 - 0.12, 0, 0], [width / 2 + 0.12, max(0.5, door.bounds[1, 1]), height + 0.1]])
@@ -105,15 +122,15 @@ class Furnisher:
     def windows(self) -> None:
         dice, room = self.dice, self.room
         z = dice.pick([dice.uniform(0.7, 1.15), dice.uniform(0.08, 0.6)], [3, 1]), room.height - dice.uniform(0.15, 0.7)
-        cloth = dice.pick([paint.fabric, paint.pale])(dice) if dice.chance(0.4) else None
-        for _ in range(dice.pick([0, 1, 1, 2, 2, 3])):
-            width = dice.uniform(0.6, 2.0) if dice.chance(0.7) else dice.uniform(0.4, 0.85) * room.size.max()
+        cloth = dice.pick([paint.fabric, paint.pale])(dice) if dice.chance(0.45) else None
+        for _ in range(dice.pick([0, 1, 1, 2, 2, 3] if room.size.prod() > 9 else [0, 0, 1])):
+            width = dice.uniform(0.6, 2.0) if dice.chance(0.62) else dice.uniform(0.4, 0.88) * room.size.max()
             group, half = [Piece("window", on_walls.window(dice, width, z, room.wall_thickness))], width / 2 + 0.1
             if cloth is not None:
                 half += 0.12
                 drop = dice.pick([0.04, 0.04, max(z[0] - 0.15, 0.04)]), min(z[1] + 0.15, room.height)
                 inner = half * dice.uniform(0.1, 0.75)
-                for x in [(-half, half)] if dice.chance(0.4) else [(-half, -inner), (inner, half)]:
+                for x in [(-half, half)] if dice.chance(0.5) else [(-half, -inner), (inner, half)]:
                     group.append(Piece("curtain", on_walls.curtain(dice, x, drop, cloth)))
             claim = np.array([[-half, 0, z[0] + 0.1], [half, 0.2, z[1]]])
             room.put_on_wall(group, claim=claim, hole=(width, z))
@@ -123,23 +140,45 @@ class Furnisher:
         dice = self.dice
         for _ in range(dice.pick([0, 0, 1, 2]) if self.room.size.min() > 2.6 else 0):
             width, depth = dice.pick([dice.uniform((0.25, 0.1), (1.2, 0.55)), dice.uniform((0.1, 0.5), (0.16, 1.5))])
-            pillar = [Piece("wall", box(around(width), (0, depth), (0, self.room.height), self.room.plaster))]
+            top = self.room.height if width > 0.2 or dice.chance(0.6) else dice.uniform(0.9, 1.6)
+            pillar = [Piece("wall", box(around(width), (0, depth), (0, top), self.room.plaster))]
             if dice.chance(0.85):
                 self.room.put_on_wall(pillar)
             else:
                 self.room.put_anywhere(pillar)
 
+    def overhead(self) -> None:
+        """Beams, pipes and lamps."""
+        dice, room = self.dice, self.room
+        for _ in range(dice.pick([0, 0, 1, 2])):
+            x, z = (
+                around(dice.uniform(0.5, 0.98) * dice.pick(room.size.tolist())),
+                (room.height - dice.uniform(0.15, 0.5), room.height),
+            )
+            beam = box(x, (0, dice.uniform(0.15, 0.7)), z, room.plaster)
+            self.place([Piece("wall", beam)], by_wall=0.8)
+        if dice.chance(0.2):
+            self.place([Piece("other", clutter.pipe(dice, room.height))])
+        for _ in range(dice.count(0, 2)):
+            lamp = clutter.oddment(dice, dice.uniform(0.25, 0.6))
+            room.put_anywhere([Piece("other", lamp.moved(z=room.height - lamp.size[2] - 0.6 * dice.random() ** 2))])
+
     def hangings(self) -> None:
         dice = self.dice
         for _ in range(dice.count(0, int(self.room.size.sum() * 0.9))):
-            kind = dice.pick(["picture", "panel", "clutter", "shelf", "cabinet"], [5, 2, 3, 0.6, 0.5])
+            kind = dice.pick(["picture", "panel", "clutter", "garments", "shelf", "cabinet"], [5, 2, 3, 1.2, 0.4, 0.5])
             level = dice.uniform(1.0, 1.55)
             if kind == "picture":
                 piece = Piece("picture", on_walls.picture(dice))
             elif kind == "panel":
                 piece, level = Piece("other", on_walls.panel(dice)), level - 0.2
             elif kind == "clutter":
-                piece, level = Piece("other", self.store.get("small clutter").mesh.scaled((1, 0.5, 1.3))), dice.uniform(0.5, 2)
+                piece, level = (
+                    Piece("other", self.store.get("small clutter").mesh.scaled((1, 0.5, 1.3))),
+                    dice.uniform(0.5, 2),
+                )
+            elif kind == "garments":
+                piece, level = Piece("other", clutter.garments(dice)), level - 0.5
             elif kind == "shelf":
                 shelf = hard.shelves(dice, dice.uniform(0.6, 1.8), 0.26, dice.uniform(0.3, 0.9), paint.board(dice))
                 piece = Piece("bookshelf", shelf)
@@ -152,41 +191,56 @@ class Furnisher:
         dice, mess = self.dice, self.dice.random()
         self.scatter(0, 2, "bin", by_wall=0.9)
         self.scatter(0, 1, "radiator")
-        self.scatter(0, int(mess * self.room.size.sum() * 0.8), "large clutter", "small clutter", by_wall=0.65)
-        crowding = {"table": 3, "desk": 7, "counter": 6, "cabinet": 4, "refrigerator": 2, "bed": 0.8, "sofa": 0.5}
+        self.scatter(0, dice.pick([0, 0, 2]), "person", by_wall=0)
+        self.scatter(0, int(mess * self.room.size.sum() * 1.2), "large clutter", "small clutter", "heap", by_wall=0.65)
+        crowding = {
+            "table": 4,
+            "desk": 9,
+            "counter": 8,
+            "cabinet": 6,
+            "refrigerator": 4,
+            "bed": 1,
+            "sofa": 0.8,
+            "chair": 0.5,
+        }
         for piece in [piece for piece in self.room.pieces if piece.name in crowding]:
             normals, corners = piece.mesh.face_normals(), piece.mesh.vertices[piece.mesh.faces]
             top = piece.mesh.bounds[1, 2] if piece.name in ("cabinet", "refrigerator", "table") else 0.38
             is_level = np.abs(normals[:, 2]) > 0.95 * np.linalg.norm(normals, axis=1)
             area = np.abs(normals[:, 2]) / 2 * is_level * (corners[:, 0, 2] > top - 0.015)
-            for _ in range(min(dice.poisson(crowding[piece.name] * mess * min(area.sum(), 2)), 8)):
+            for _ in range(min(dice.poisson(crowding[piece.name] * mess * min(area.sum(), 2)), 12)):
                 x, y, z = dice.dirichlet((2, 2, 2)) @ corners[dice.choice(len(area), p=area / area.sum())]
                 item = self.store.get("small clutter").mesh.centred()
                 self.room.pieces.append(Piece("other", item.moved(x, y, z, dice.uniform(0, np.pi))))
 
 
-# Kind: how it is furnished, how common it is, and the range of its sides in metres.
-KINDS: dict[str, tuple[Callable[[Furnisher], None], float, tuple[float, float]]] = {
-    "living room": (Furnisher.living_room, 3, (3.4, 6.5)),
-    "bedroom": (Furnisher.bedroom, 3, (3.0, 5.5)),
-    "kitchen": (Furnisher.kitchen, 3, (2.4, 5.0)),
-    "bathroom": (Furnisher.bathroom, 2, (1.8, 3.2)),
-    "office": (Furnisher.office, 3, (2.8, 6.0)),
-    "meeting room": (Furnisher.meeting_room, 1.5, (3.5, 7.5)),
-    "lobby": (Furnisher.lobby, 1.5, (4.0, 8.0)),
-    "studio": (Furnisher.studio, 1, (5.0, 7.5)),
+# Kind: how it is furnished, how common it is, and its least and greatest sides in metres.
+KINDS: dict[str, tuple[Callable[[Furnisher], None], float, Span, Span]] = {
+    "living room": (Furnisher.living_room, 3, (3.4, 3.4), (6.5, 6.5)),
+    "bedroom": (Furnisher.bedroom, 3, (3.0, 3.0), (5.5, 5.5)),
+    "kitchen": (Furnisher.kitchen, 3, (2.2, 2.6), (4.5, 5.5)),
+    "bathroom": (Furnisher.bathroom, 2.5, (1.6, 2.0), (2.8, 3.4)),
+    "office": (Furnisher.office, 3, (2.8, 3.5), (6.0, 7.0)),
+    "meeting room": (Furnisher.meeting_room, 1.5, (3.5, 3.5), (7.0, 8.0)),
+    "lobby": (Furnisher.lobby, 1.8, (4.0, 4.0), (8.0, 8.0)),
+    "corridor": (Furnisher.corridor, 1, (1.6, 5.0), (3.2, 10.0)),
+    "canteen": (Furnisher.canteen, 0.5, (3.5, 3.5), (6.5, 6.5)),
+    "library": (Furnisher.library, 0.4, (4.5, 4.5), (7.0, 7.0)),
+    "studio": (Furnisher.studio, 1, (5.0, 5.0), (7.5, 7.5)),
 }
 
 
 def furnished_room(dice: Dice, catalogue: Catalogue, kind: str | None = None) -> Room:
-    furnish, _, sides = KINDS[kind or dice.pick(list(KINDS), [share for _, share, _ in KINDS.values()])]
-    room = Room(dice, *dice.uniform(*sides, 2))
+    furnish, _, least, most = KINDS[kind or dice.pick(list(KINDS), [share for _, share, *_ in KINDS.values()])]
+    room = Room(dice, *dice.uniform(least, most))
     furnisher = Furnisher(room, Store(dice, catalogue))
     furnisher.doors()
     furnisher.pillars()
     # Whichever comes first gets the best walls.
-    for step in dice.pick([(furnish, Furnisher.windows), (Furnisher.windows, furnish)]):
+    windows_first = room.size.prod() > 10 and dice.chance(0.6)
+    for step in (Furnisher.windows, furnish) if windows_first else (furnish, Furnisher.windows):
         step(furnisher)
+    furnisher.overhead()
     furnisher.hangings()
     furnisher.clutter()
     return room

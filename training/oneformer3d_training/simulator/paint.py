@@ -34,7 +34,7 @@ def fabric(dice: Dice) -> Paint:
 
 
 def vivid(dice: Dice) -> Paint:
-    return _mix(dice, dice.random(), dice.uniform(0, 0.8), dice.uniform(0.15, 0.95), 0.5)
+    return _mix(dice, dice.random(), 0.8 * dice.random() ** 1.5, dice.uniform(0.15, 0.95), 0.5)
 
 
 def metal(dice: Dice) -> Paint:

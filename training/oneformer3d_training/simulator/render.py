@@ -1,10 +1,12 @@
 """Ray casting: from a room and a pose to labelled points."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
+from scipy.spatial import KDTree
 
 from ros2_oneformer3d.classes import ObjectClass
 
@@ -42,8 +44,11 @@ class Renderer:
         depth = sensor.measure(self._dice, depth.reshape(sensor.height, sensor.width)).reshape(-1, 1)
         return self._scene_of(pose.position + rays * depth, truth, face, pose.position)
 
-    def scan(self, poses: Sequence[Pose], max_depth: float, drift: float, spacing: float) -> Scene:
-        """The views fused into one point for each cell of `spacing`, each misplaced by about `drift` metres."""
+    def scan(self, poses: Sequence[Pose], max_depth: float, drift: float, spacing: float, blur: int) -> Scene:
+        """The views fused into one point for each cell of `spacing`, each misplaced by about `drift` metres.
+
+        Fusion rounds edges off and runs colours together, as an average over `blur` neighbours does here.
+        """
         dice, points, faces = self._dice, [], []
         sensor = Sensor(96, 72, np.radians(62))
         for pose in poses:
@@ -53,7 +58,11 @@ class Renderer:
             points.append(pose.position + dice.normal(0, drift, 3) + rays[seen] * depth[seen, None])
             faces.append(face[seen])
         fused, first, _ = merge_by_cell(np.concatenate(points), spacing)
-        return self._scene_of(fused, fused, np.concatenate(faces)[first], None)
+        scene = self._scene_of(fused, fused, np.concatenate(faces)[first], None)
+        near = KDTree(fused, balanced_tree=False).query(fused, range(1, blur + 1), distance_upper_bound=3 * spacing)[1]
+        near = np.where(near < len(fused), near, near[:, :1]).T
+        assert scene.rgb is not None
+        return replace(scene, xyz=scene.xyz[near].mean(0), rgb=scene.rgb[near].mean(0).astype(np.uint8))
 
     def _cast(self, pose: Pose, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         origins = np.tile(pose.position.astype(np.float32), (len(rays), 1))
@@ -73,9 +82,13 @@ class Renderer:
         for lamp in self._lamps:
             to_lamp = lamp - surface
             distance = np.sqrt(np.einsum("ni,ni->n", to_lamp, to_lamp)) + 0.1
-            light += look.uniform(0.1, 0.6) * np.abs(np.einsum("ni,ni->n", normals, to_lamp)) / distance / (1 + distance / 4)
+            light += (
+                look.uniform(0.1, 0.6) * np.abs(np.einsum("ni,ni->n", normals, to_lamp)) / distance / (1 + distance / 4)
+            )
         shadows = look.uniform(0.05, 0.25) * look.waves(surface, 2.0) + look.uniform(0, 0.08) * look.waves(surface, 0.5)
-        pattern = paint[:, PATTERN, None] * (0.6 * look.waves(surface, 0.07) + 0.6 * look.waves(surface, 0.3) + 0.3 * look.waves(surface, 0.2, 3))
+        pattern = paint[:, PATTERN, None] * (
+            0.6 * look.waves(surface, 0.07) + 0.6 * look.waves(surface, 0.3) + 0.3 * look.waves(surface, 0.2, 3)
+        )
         rgb = paint[:, :3] * light[:, None] * np.exp(shadows + pattern)
         return Scene(
             xyz.astype(np.float32),

@@ -30,7 +30,7 @@ class Wall:
 class Room:
     def __init__(self, dice: Dice, width: float, depth: float) -> None:
         self.dice, self.size = dice, np.array([width, depth])
-        self.height, self.wall_thickness = dice.uniform(2.3, 3.2), dice.uniform(0.1, 0.3)
+        self.height, self.wall_thickness = dice.uniform(2.3, dice.pick([2.7, 3.0, 3.8])), dice.uniform(0.1, 0.3)
         self.plaster = dice.pick([paint.pale, paint.fabric, paint.wood], [8, 1, 0.5])(dice)
         self.pieces: Group = []
         self._taken = np.zeros(np.ceil(self.size / _CELL).astype(int), np.int64)
@@ -51,7 +51,9 @@ class Room:
             margin = np.minimum(0.05, (high - low) / 2)
             u, v = np.meshgrid(*(np.arange(low[i] + margin[i], high[i] - margin[i] + 0.01, 0.035) for i in (0, 1)))
             cos, sin = np.cos(yaw), np.sin(yaw)
-            cells = np.floor(np.stack([x + u * cos - v * sin, y + u * sin + v * cos]).reshape(2, -1) / _CELL).astype(int)
+            cells = np.floor(np.stack([x + u * cos - v * sin, y + u * sin + v * cos]).reshape(2, -1) / _CELL).astype(
+                int
+            )
             if cells.min() < 0 or (cells.max(1) >= self._taken.shape).any() or high[2] > self.height + 0.01:
                 return False
             layers = (1 << int(np.ceil(high[2] / _LAYER))) - (1 << max(int(low[2] / _LAYER), 0))
@@ -100,10 +102,18 @@ class Room:
         dice, margin = self.dice, self.dice.uniform(1.2, 2.5)
         x, y = (-margin, self.size[0] + margin), (-margin, self.size[1] + margin)
         plaster = self.plaster
-        floor = [box(x, y, (-0.1, 0), dice.pick([paint.wood, paint.fabric, paint.pale, paint.dark])(dice) * (1, 1, 1, 1, 0.3))]
+        floor = [
+            box(
+                x, y, (-0.1, 0), dice.pick([paint.wood, paint.fabric, paint.pale, paint.dark])(dice) * (1, 1, 1, 1, 0.3)
+            )
+        ]
         for rug in range(dice.pick([0, 0, 1, 2])):
             size, centre = dice.uniform(0.15, 0.5, 2) * self.size, dice.uniform(0.25, 0.75, 2) * self.size
-            floor.append(box(around(size[0], centre[0]), around(size[1], centre[1]), (0, 0.008 + 0.002 * rug), paint.fabric(dice)))
+            floor.append(
+                box(
+                    around(size[0], centre[0]), around(size[1], centre[1]), (0, 0.008 + 0.002 * rug), paint.fabric(dice)
+                )
+            )
         walls = [box(x, y, (-0.2, self.height + 0.2), plaster)]
         skirting = dice.pick([paint.pale(dice), paint.board(dice), plaster]), dice.pick([0.08, 0.12, 0.12, 0.95])
         for wall in self.walls:

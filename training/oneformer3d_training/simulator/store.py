@@ -33,7 +33,7 @@ def _sized(
 _ROLES: dict[str, tuple[str, float, Callable[[Dice], Mesh]]] = {
     "chair": ("chair", 0.6, soft.chair),
     "office chair": ("chair", 0, lambda dice: soft.chair(dice, swivel=True)),
-    "armchair": ("chair", 0.5, lambda dice: soft.sofa(dice, 1)),
+    "armchair": ("chair", 0.35, lambda dice: soft.sofa(dice, 1)),
     "stool": ("chair", 1, soft.chair),
     "sofa": ("sofa", 0.45, lambda dice: soft.sofa(dice, dice.pick([2, 2, 3, 3, 4]))),
     "bed": ("bed", 0.3, soft.bed),
@@ -46,6 +46,7 @@ _ROLES: dict[str, tuple[str, float, Callable[[Dice], Mesh]]] = {
     "nightstand": ("cabinet", 0.2, _sized(_cabinet, (0.38, 0.35, 0.45), (0.6, 0.55, 0.75))),
     "cabinet": ("cabinet", 0.35, _sized(_cabinet, (0.4, 0.35, 0.6), (1.8, 0.65, 1.4))),
     "tall cabinet": ("cabinet", 0, _sized(_cabinet, (0.45, 0.38, 1.3), (2.2, 0.65, 2.25))),
+    "fitted cupboard": ("cabinet", 0, _sized(_cabinet, (1.2, 0.4, 2.0), (3.4, 0.65, 2.3))),
     "bookshelf": ("bookshelf", 0.15, _sized(_bookshelf, (0.55, 0.24, 0.8), (2.4, 0.4, 2.25))),
     "refrigerator": ("refrigerator", 0.2, fixtures.refrigerator),
     "toilet": ("toilet", 0.45, fixtures.toilet),
@@ -53,9 +54,12 @@ _ROLES: dict[str, tuple[str, float, Callable[[Dice], Mesh]]] = {
     "bathtub": ("bathtub", 0.15, lambda dice: fixtures.bathtub(dice, dice.uniform(1.4, 1.75))),
     "bin": ("otherfurniture", 0, fixtures.waste_bin),
     "ottoman": ("otherfurniture", 0, soft.ottoman),
+    "bench": ("otherfurniture", 0, soft.bench),
     "radiator": ("otherfurniture", 0, fixtures.radiator),
     "otherfurniture": ("otherfurniture", 1, soft.ottoman),
     "small clutter": ("other", 0.5, lambda dice: clutter.oddment(dice, dice.uniform(0.12, 0.42))),
+    "heap": ("other", 0, clutter.heap),
+    "person": ("other", 0, clutter.person),
     "large clutter": ("other", 0.55, lambda dice: clutter.oddment(dice, dice.uniform(0.35, 0.75))),
 }
 

@@ -29,7 +29,10 @@ def refrigerator(dice: Dice) -> Mesh:
 def _tap(dice: Dice, x: float, z: float) -> Mesh:
     finish, top = paint.metal(dice), z + dice.uniform(0.08, 0.28)
     return join(
-        [box(around(0.04, x), (0.04, 0.08), (z, top), finish), box(around(0.03, x), (0.04, 0.22), (top - 0.03, top), finish)]
+        [
+            box(around(0.04, x), (0.04, 0.08), (z, top), finish),
+            box(around(0.03, x), (0.04, 0.22), (top - 0.03, top), finish),
+        ]
     )
 
 
@@ -91,7 +94,9 @@ def toilet(dice: Dice) -> Mesh:
         box(around(0.22), (0.04, 0.4), (0, seat - 0.02), finish),
     ]
     if dice.chance(0.8):
-        parts.append(cushion(around(dice.uniform(0.38, 0.5)), (0, 0.21), (seat - 0.03, dice.uniform(0.7, 0.85)), finish))
+        parts.append(
+            cushion(around(dice.uniform(0.38, 0.5)), (0, 0.21), (seat - 0.03, dice.uniform(0.7, 0.85)), finish)
+        )
     if hollow and dice.chance(0.6):
         parts.append(cushion(x, (0.21, 0.25), (seat, seat + 0.43), finish, 0.7))
     return join(parts)

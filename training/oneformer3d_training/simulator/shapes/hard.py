@@ -77,7 +77,10 @@ def desk(dice: Dice) -> Mesh:
         parts.append(shelves(dice, width, 0.26, dice.uniform(0.4, 0.9), finish).moved(z=height))
     elif dice.chance(0.15):
         wing, reach = (x[1] - 0.55, x[1]), depth + dice.uniform(0.6, 1.1)
-        parts += [box(wing, (depth, reach), (under, height), finish), box(wing, (reach - 0.03, reach), (0, under), frame)]
+        parts += [
+            box(wing, (depth, reach), (under, height), finish),
+            box(wing, (reach - 0.03, reach), (0, under), frame),
+        ]
     return join(parts)
 
 

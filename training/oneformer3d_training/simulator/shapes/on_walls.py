@@ -7,6 +7,7 @@ import numpy as np
 from ...dice import Dice
 from .. import paint
 from ..mesh import Mesh, Span, around, box, join, rim, sheet
+from .clutter import oddment
 
 
 def door(dice: Dice, width: float, height: float, wall: float, finish: paint.Paint) -> Mesh:
@@ -40,7 +41,6 @@ def window(dice: Dice, width: float, z: Span, wall: float) -> Mesh:
     back, bar = -wall * dice.uniform(0.3, 1), dice.uniform(0.03, 0.08)
     parts = [
         rim(x, (back - 0.02, 0.002), z, 0.01, finish),
-        box(x, (back - 0.03, back - 0.02), z, paint.glass(dice)),
         box(around(width + 0.08), (back, dice.uniform(0.01, 0.1)), (z[0] - 0.03, z[0] + 0.012), finish),
     ]
     if dice.chance(0.5):
@@ -49,6 +49,16 @@ def window(dice: Dice, width: float, z: Span, wall: float) -> Mesh:
     depth = (back - 0.02, back + dice.uniform(0.02, 0.1))
     for span in pairwise(np.linspace(*x, max(1, round(width / dice.uniform(0.5, 1.4))) + 1)):
         parts += [rim(span, depth, row, bar, finish) for row in pairwise(rows)]
+    scraps = dice.pick([0, 0, 0, 6, 14])  # of false depth, which glass reflects or lets through
+    for _ in range(scraps):
+        scrap = oddment(dice, dice.uniform(0.1, 0.4))
+        parts.append(
+            scrap.moved(dice.uniform(*x), back - scrap.size[1] - 0.45 * dice.random() ** 2, dice.uniform(*z) - 0.1)
+        )
+    behind = back - (0.9 if scraps else 0.02)
+    pane = paint.glass(dice)
+    pane[paint.LOSS] += scraps  # Such a pane returns nothing itself.
+    parts.append(box(around(width + bool(scraps)), (behind - 0.01, behind), z, pane))
     if dice.chance(0.4):
         slats = np.arange(z[1], z[1] - (z[1] - z[0]) * min(dice.uniform(0.3, 1.5), 1), -0.03)[:, None]
         ripple = dice.pick([0.0, 0.012, 0.025]) * (np.arange(len(slats))[:, None] % 2)
@@ -59,8 +69,10 @@ def window(dice: Dice, width: float, z: Span, wall: float) -> Mesh:
 def curtain(dice: Dice, x: Span, z: Span, finish: paint.Paint) -> Mesh:
     along, height = np.meshgrid(np.linspace(*x, int((x[1] - x[0]) / 0.02) + 2), np.linspace(*z, 7))
     drift = dice.waves(np.stack([along, along * 0, height * 0.15], -1).reshape(-1, 3), 0.6).reshape(along.shape)
-    folds = np.sin(along * 2 * np.pi / dice.uniform(0.12, 0.35) + 1.5 * drift) * dice.uniform(0.015, 0.06)
-    return sheet(along, 0.13 + folds * np.linspace(1.1, 0.6, 7)[:, None] + 0.012 * drift, height, finish)
+    folds = np.sin(along * 2 * np.pi / dice.uniform(0.12, 0.35) + 1.5 * drift) * dice.uniform(0.008, 0.06)
+    return sheet(
+        along, 0.13 + folds * np.linspace(1.1, 0.6, 7)[:, None] + dice.uniform(0.005, 0.025) * drift, height, finish
+    )
 
 
 def picture(dice: Dice) -> Mesh:
@@ -73,7 +85,10 @@ def picture(dice: Dice) -> Mesh:
     for layer in range(1, dice.count(4, 9)):
         share = dice.uniform(0.2, 0.8, 2)
         centre = dice.uniform(-0.45, 0.45, 2) * (1 - share)
-        patch_x, patch_z = around(width * share[0], width * centre[0]), around(height * share[1], height * (0.5 + centre[1]))
+        patch_x, patch_z = (
+            around(width * share[0], width * centre[0]),
+            around(height * share[1], height * (0.5 + centre[1])),
+        )
         parts.append(box(patch_x, (0, depth + 0.0003 * layer), patch_z, paint.vivid(dice)))
     return join(parts)
 

@@ -39,11 +39,11 @@ def chair(dice: Dice, swivel: bool = False) -> Mesh:
 def sofa(dice: Dice, seats: int) -> Mesh:
     """With one seat, an armchair."""
     cover, soft = paint.upholstery(dice), dice.uniform(0.1, 0.5)
-    inner = seats * dice.uniform(0.5, 0.68)
-    depth = dice.uniform(0.62, 0.9) if seats == 1 else dice.uniform(0.75, 1.02)
+    inner = seats * dice.uniform(0.48, 0.68)
+    depth = dice.uniform(0.62, 0.95) if seats == 1 else dice.uniform(0.75, 1.02)
     lift, seat, top = dice.pick([0.02, 0.08, 0.14, 0.25]), dice.uniform(0.38, 0.5), dice.uniform(0.68, 1.0)
     arm, thick = dice.uniform(0.05, 0.25) * dice.chance(0.88), dice.uniform(0.1, 0.25)
-    arm_top = top if dice.chance(0.15) else dice.uniform(0.54, 0.7)
+    arm_top = top if dice.chance(0.25) else dice.uniform(0.54, 0.7)
     x = around(inner + 2 * arm)
     parts = [
         cushion(x, (0, depth - 0.02), (lift, seat - 0.08), cover, 0.12),
@@ -55,11 +55,18 @@ def sofa(dice: Dice, seats: int) -> Mesh:
         parts.append(cushion(span, (thick / 2, depth), (seat - 0.16, seat), cover, soft))
         if loose_backs:
             parts.append(cushion(span, (thick - 0.02, thick + 0.18), (seat - 0.04, back_top), cover, 0.45).leaned(0.25))
-    if arm:
+    if arm and seats == 1 and dice.chance(0.3):  # open arms on a frame
+        frame = paint.board(dice)
+        for span in ((x[0], x[0] + 0.06), (x[1] - 0.06, x[1])):
+            parts += [
+                box(span, (0, depth), (arm_top - 0.04, arm_top), frame),
+                legs(span, (0, depth), arm_top, 0.05, frame),
+            ]
+    elif arm:
         arm_cover = cover if dice.chance(0.8) else paint.wood(dice)
         for span in ((x[0], x[0] + arm), (x[1] - arm, x[1])):
             parts.append(cushion(span, (0, depth - 0.03), (lift, arm_top), arm_cover, soft))
-    if seats > 2 and dice.chance(0.35):
+    if seats > 2 and dice.chance(0.45):
         reach = depth + dice.uniform(0.5, 1.5)
         parts.append(cushion((x[0], x[0] + depth), (depth - 0.1, reach), (lift, seat), cover, 0.2))
         if dice.chance(0.65):
@@ -81,7 +88,9 @@ def bed(dice: Dice) -> Mesh:
         cushion(x, (0.03, length), (top - 0.26, top), linen, 0.15),
     ]
     if dice.chance(0.75):
-        parts.append(box(around(width + dice.uniform(0, 0.2)), (-0.06, 0), (0.1, top + dice.uniform(0.15, 0.75)), frame))
+        parts.append(
+            box(around(width + dice.uniform(0, 0.2)), (-0.06, 0), (0.1, top + dice.uniform(0.15, 0.75)), frame)
+        )
     if dice.chance(0.25):
         parts.append(box(x, (length, length + 0.04), (0.1, top + dice.uniform(-0.1, 0.25)), frame))
     if dice.chance(0.85):
@@ -111,3 +120,16 @@ def ottoman(dice: Dice) -> Mesh:
     lift, x = dice.pick([0.02, 0.1, 0.3]), around(width)
     top = cushion(x, (0, depth), (lift, dice.uniform(0.36, 0.48)), paint.upholstery(dice), dice.uniform(0.15, 0.5))
     return join([top, legs(x, (0, depth), lift + 0.03, 0.05, paint.board(dice))])
+
+
+def bench(dice: Dice) -> Mesh:
+    """Long and hard, often boxed in or with a back, as in a canteen."""
+    x, depth, finish = around(dice.uniform(1.0, 3.2)), dice.uniform(0.35, 0.6), paint.board(dice)
+    seat = dice.uniform(0.42, 0.5)
+    parts = [box(x, (0, depth), (seat - 0.05, seat), finish)]
+    parts.append(
+        box(x, (0, depth - 0.06), (0, seat), finish) if dice.chance(0.5) else legs(x, (0, depth), seat, 0.06, finish)
+    )
+    if dice.chance(0.5):
+        parts.append(box(x, (0, 0.05), (seat, dice.uniform(0.8, 1.2)), finish).leaned(dice.uniform(0, 0.15)))
+    return join(parts).standardised()

@@ -1,0 +1,44 @@
+"""The entry point, which turns a user's mistake into one line."""
+
+import sys
+
+import typer
+
+from ..errors import InputError
+from .benchmark import benchmark
+from .demo import demo
+from .evaluate import evaluate
+from .segment import segment
+from .simulate import simulate
+from .train import train
+
+app = typer.Typer(
+    help="Semantic, instance and panoptic segmentation of point clouds with OneFormer3D.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (segment, demo, simulate, train, evaluate, benchmark):
+    app.command()(command)
+
+_REMEDIES = {
+    **dict.fromkeys(("embreex", "threadpoolctl", "trimesh", "yaml"), "install this package with its [train] extra"),
+    "rclpy": "source a ROS 2 installation, or use `make demo` in a clone",
+}
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in _REMEDIES:
+            raise
+        sys.exit(f"error: this command needs {error.name}: {_REMEDIES[error.name]}")
+
+
+if __name__ == "__main__":
+    main()

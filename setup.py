@@ -1,0 +1,60 @@
+import re
+from glob import glob
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "ros2_oneformer3d"
+HERE = Path(__file__).parent
+
+setup(
+    name=NAME,
+    version=re.findall(r"<version>(.+)</version>", (HERE / "package.xml").read_text("utf-8"))[0],
+    description="Semantic, instance and panoptic segmentation of RGB-D point clouds, as a ROS 2 node",
+    long_description=(HERE / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    license_files=["LICENSE", "NOTICE"],
+    python_requires=">=3.10",
+    packages=find_packages(include=[f"{NAME}*"]) + find_packages("training"),
+    package_dir={"oneformer3d_training": "training/oneformer3d_training"},
+    package_data={
+        NAME: ["py.typed", "checkpoints/*.safetensors", "demo/*", "ros/*.rviz"],
+        "oneformer3d_training": ["recipes/*.yaml"],
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "numpy>=1.21",
+        "pillow>=10.1",
+        "plyfile>=1.0",
+        "pydantic>=2.6",
+        "pypcd4>=1.2",
+        "rich>=13",
+        "safetensors>=0.4",
+        "scipy>=1.8",
+        "torch>=2.3",
+        "typer>=0.15",
+    ],
+    extras_require={
+        "train": [
+            "embreex>=2.17; platform_machine != 'aarch64'",
+            "pyyaml",
+            "threadpoolctl",
+            "torch>=2.13",
+            "trimesh>=4.6",
+        ],
+        "test": ["pytest"],  # tells colcon which runner to use
+    },
+    entry_points={
+        "console_scripts": [
+            f"oneformer3d = {NAME}.cli.main:main",
+            f"oneformer3d_node = {NAME}.ros.main:main",
+        ]
+    },
+    zip_safe=False,
+)

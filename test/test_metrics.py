@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from oneformer3d_training.metrics.instances import InstanceMatches
+from oneformer3d_training.metrics.overlaps import Overlaps
+from oneformer3d_training.metrics.panoptic import PanopticQuality
+from oneformer3d_training.metrics.semantic import SemanticIoU
+from oneformer3d_training.scenes import Scene
+
+WALL, CHAIR, TABLE, NONE = 0, 1, 2, 65535
+
+
+def truth(*tokens):
+    """Each token is (class, object, points)."""
+    label, instance, points = np.array(tokens).T
+    token = np.repeat(np.arange(len(tokens)), points)
+    scene = Scene(np.zeros((len(token), 3)), None, label[token], instance[token], ("wall", "chair", "table"))
+    return Overlaps.of(scene, [CHAIR, TABLE], token, len(tokens))
+
+
+def chair_ap(scene, *predictions, threshold=0.5):
+    """Each prediction is (tokens, score)."""
+    masks = np.array([np.isin(range(scene.points.shape[1]), tokens) for tokens, _ in predictions], bool)
+    matches = InstanceMatches(3, [threshold])
+    scores = np.array([score for _, score in predictions])
+    matches.add(scene, masks.reshape(-1, scene.points.shape[1]), np.full(len(scores), CHAIR), scores)
+    return matches.average_precision(threshold)[CHAIR]
+
+
+ROOM = truth((CHAIR, 1, 200), (CHAIR, 2, 200), (TABLE, 3, 300), (WALL, 0, 500), (CHAIR, 4, 60), (NONE, 0, 150))
+
+
+def test_ap_is_the_area_under_trapezoids():
+    assert chair_ap(ROOM, ([0], 0.9), ([2], 0.8), ([1], 0.7)) == pytest.approx(0.791667, abs=1e-6)
+    assert chair_ap(ROOM, ([0], 0.9), ([1], 0.7)) == 1
+    assert chair_ap(ROOM) == 0
+
+
+def test_ap_excuses_predictions_on_walls_small_objects_and_unlabelled_points():
+    assert chair_ap(ROOM, ([3], 1), ([4], 1), ([4, 5], 1), ([0], 0.9), ([1], 0.7)) == 1
+
+
+def test_ap_counts_a_duplicate_as_wrong_and_void_points_against_the_overlap():
+    assert chair_ap(ROOM, ([0], 0.9), ([0], 0.8), ([1], 0.7)) == pytest.approx(0.791667, abs=1e-6)
+    assert chair_ap(ROOM, ([0, 3], 0.9)) == 0
+    assert chair_ap(ROOM, ([0, 3], 0.9), threshold=0.25) == 0.5
+
+
+def test_iou_ignores_unlabelled_points_and_absent_classes():
+    iou = SemanticIoU(4)
+    iou.add(ROOM, np.array([CHAIR, TABLE, TABLE, 3, NONE, CHAIR]))
+    np.testing.assert_allclose(iou.per_class(), [0, 200 / 460, 300 / 500, np.nan])
+
+
+def test_panoptic_quality():
+    quality = PanopticQuality(3, [CHAIR, TABLE])
+    quality.add(ROOM, np.array([CHAIR, CHAIR, CHAIR, WALL, CHAIR, WALL]), np.array([1, 2, 3, 0, 1, 0]))
+    np.testing.assert_allclose(quality.per_class(), [1, (200 / 260 + 1) / (2 + 0.5 + 0.5), 0])
