@@ -19,7 +19,7 @@ setup(
     packages=find_packages(include=[f"{NAME}*"]) + find_packages("training"),
     package_dir={"oneformer3d_training": "training/oneformer3d_training"},
     package_data={
-        NAME: ["py.typed", "checkpoints/*.safetensors", "demo/*", "ros/*.rviz"],
+        NAME: ["py.typed", "checkpoints/*.safetensors", "class_lists/*.csv", "demo/*", "ros/*.rviz"],
         "oneformer3d_training": ["recipes/*.yaml"],
     },
     data_files=[
@@ -29,7 +29,8 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
     ],
     install_requires=[
-        "numpy>=1.21",
+        "numba>=0.59",
+        "numpy>=1.22",
         "pillow>=10.1",
         "plyfile>=1.0",
         "pydantic>=2.6",
@@ -38,12 +39,13 @@ setup(
         "safetensors>=0.4",
         "scipy>=1.8",
         "torch>=2.3",
-        "typer>=0.15",
+        "typer>=0.19",
     ],
     extras_require={
         "train": [
             "embreex>=2.17; platform_machine != 'aarch64'",
             "pyyaml",
+            "tensorboardX",
             "threadpoolctl",
             "torch>=2.13",
             "trimesh>=4.6",

@@ -2,7 +2,7 @@
 /**:
   ros__parameters:
     # These three are read at start-up.
-    model: robot          # or the path of a checkpoint
+    model: robot          # or scannet, scannet200, s3dis, or the path of a checkpoint
     device: auto          # the GPU if torch sees one; or cpu, cuda, cuda:N
     threads: 0            # CPU threads; 0 takes half of the cores, up to 4
 
@@ -12,7 +12,7 @@
     # such as "z" or "-y", or a vector such as [0.0, -0.9, -0.4].
     up: auto
 
-    min_score: 0.3        # objects that score lower are left out
+    min_score: model      # objects that score lower are left out: 0 to 1, or the model's own
     min_range: 0.05       # metres; nearer points, such as the zeros of empty pixels, get no label
     max_range: 10.0       # metres; farther points get no label
 

@@ -13,7 +13,7 @@ from launch import LaunchContext, LaunchDescription
 
 PACKAGE = "ros2_oneformer3d"
 OVERRIDES = {
-    "model": "robot, or the path of a checkpoint",
+    "model": "robot, scannet, scannet200, s3dis, or the path of a checkpoint",
     "device": "auto, cpu, cuda or cuda:N",
     "up": "Up in the cloud's frame when TF does not tell: auto, an axis such as z or -y, or x,y,z",
     "world_frame": "A TF frame whose z is up",

@@ -1,11 +1,20 @@
-"""What a model can name."""
+"""What a model can name. A list of classes is a CSV file with a line for each: name, #rrggbb, thing or stuff."""
 
+import colorsys
+import csv
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import InputError, naming
 
 NO_LABEL = 65535
 """The class of an invalid point in results, and of an unlabelled point in training data."""
+
+BUNDLED_LISTS = {path.stem: path for path in sorted(Path(__file__).with_name("class_lists").glob("*.csv"))}
+"""In these, a fourth column holds the data set's own id."""
 
 
 @dataclass(frozen=True)
@@ -16,32 +25,43 @@ class ObjectClass:
     """Things have instances; stuff, such as walls, has none."""
 
 
+def load_classes(source: str | Path) -> tuple[ObjectClass, ...]:
+    """`source` is a bundled list's name, or a path."""
+    with naming(source):
+        return tuple(parse_class(row, index) for index, row in enumerate(class_rows(source)))
+
+
+def class_rows(source: str | Path) -> list[list[str]]:
+    try:
+        lines = BUNDLED_LISTS.get(str(source), Path(source)).read_text("utf-8-sig").rstrip().splitlines()
+    except UnicodeDecodeError as error:
+        raise InputError("a list of classes must be saved as UTF-8") from error
+    return list(csv.reader(lines, skipinitialspace=True))
+
+
+def parse_class(row: list[str], index: int) -> ObjectClass:
+    """Only the name is needed. Without a colour, a class has the bundled model's for that name, or a new one."""
+    name, colour, kind = (field.strip() for field in [*row, "", "", ""][:3])
+    if (
+        not name
+        or re.search("[;\t]", name)
+        or not re.fullmatch("(#[0-9a-fA-F]{6})?", colour)
+        or kind.lower() not in _KINDS
+    ):
+        raise InputError(f"class {index} must read name or name,#rrggbb or name,#rrggbb,stuff; got {','.join(row)!r}")
+    if colour and kind:
+        usual = ObjectClass(name, (0, 0, 0))
+    else:
+        red, green, blue = (round(255 * share) for share in colorsys.hsv_to_rgb(index * 0.381966 % 1, 0.9, 1))
+        usual = next((c for c in ROBOT_CLASSES if c.name == name), ObjectClass(name, (red, green, blue)))
+    red, green, blue = bytes.fromhex(colour[1:]) or usual.colour
+    return ObjectClass(name, (red, green, blue), kind.lower() == "thing" if kind else usual.is_thing)
+
+
 def census(names: Iterable[str]) -> str:
     return ", ".join(f"{count} {name}" for name, count in Counter(names).most_common()) or "no objects"
 
 
-# ScanNet's 20 classes in their order and colours, then the two that a robot also meets.
-ROBOT_CLASSES = (
-    ObjectClass("wall", (174, 199, 232), is_thing=False),
-    ObjectClass("floor", (152, 223, 138), is_thing=False),
-    ObjectClass("cabinet", (31, 119, 180)),
-    ObjectClass("bed", (255, 187, 120)),
-    ObjectClass("chair", (188, 189, 34)),
-    ObjectClass("sofa", (140, 86, 75)),
-    ObjectClass("table", (255, 152, 150)),
-    ObjectClass("door", (214, 39, 40)),
-    ObjectClass("window", (197, 176, 213)),
-    ObjectClass("bookshelf", (148, 103, 189)),
-    ObjectClass("picture", (196, 156, 148)),
-    ObjectClass("counter", (23, 190, 207)),
-    ObjectClass("desk", (247, 182, 210)),
-    ObjectClass("curtain", (219, 219, 141)),
-    ObjectClass("refrigerator", (255, 127, 14)),
-    ObjectClass("shower curtain", (158, 218, 229)),
-    ObjectClass("toilet", (44, 160, 44)),
-    ObjectClass("sink", (112, 128, 144)),
-    ObjectClass("bathtub", (227, 119, 194)),
-    ObjectClass("otherfurniture", (82, 84, 163)),
-    ObjectClass("ceiling", (222, 216, 196), is_thing=False),
-    ObjectClass("other", (90, 90, 90), is_thing=False),
-)
+_KINDS = ("", "thing", "stuff")
+ROBOT_CLASSES: tuple[ObjectClass, ...] = load_classes("robot")
+"""ScanNet's 20 classes in their order and colours, then the two that a robot also meets."""

@@ -1,5 +1,6 @@
 """The one exception for faults that the user can mend."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -24,4 +25,6 @@ def naming(source: object) -> Iterator[None]:
 def first_problem(error: "ValidationError") -> str:
     problem = error.errors()[0]
     message = problem["msg"].removeprefix("Value error, ")
-    return f"{'.'.join(map(str, problem['loc']))}: {message}" if problem["loc"] else message
+    # Under a union, the last step of the location is the member that was tried.
+    place = ".".join(str(step) for step in problem["loc"] if not re.match(r"constrained-|literal\[", str(step)))
+    return f"{place}: {message}" if place else message

@@ -37,14 +37,24 @@ class TokenLabels:
     instance: np.ndarray
     label: np.ndarray
     confidence: np.ndarray
+    probabilities: np.ndarray
+    """(tokens + 1, classes), from which `semantic` is taken."""
 
     @classmethod
-    def of(cls, semantic: np.ndarray, instance: np.ndarray, label: np.ndarray, confidence: np.ndarray) -> "TokenLabels":
+    def of(
+        cls,
+        semantic: np.ndarray,
+        instance: np.ndarray,
+        label: np.ndarray,
+        confidence: np.ndarray,
+        probabilities: np.ndarray,
+    ) -> "TokenLabels":
         return cls(
             np.append(semantic, NO_LABEL).astype(np.uint16),
             np.append(instance, 0).astype(np.uint32),
             np.append(label, NO_LABEL).astype(np.uint16),
             np.append(confidence, 0).astype(np.float32),
+            np.pad(probabilities, ((0, 1), (0, 0))),
         )
 
 

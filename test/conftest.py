@@ -1,5 +1,6 @@
 import importlib.util
 import platform
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from oneformer3d_training.simulator.layouts import furnished_room
 from oneformer3d_training.simulator.render import Renderer
 from ros2_oneformer3d import Segmenter
 from ros2_oneformer3d.classes import ROBOT_CLASSES
+from ros2_oneformer3d.cli.main import main
 from ros2_oneformer3d.io.cloud import Cloud
 from ros2_oneformer3d.ros.sandbox import go_private
 
@@ -79,3 +81,17 @@ def real_clouds():
     if not folder.is_dir():
         pytest.skip("the real clouds are other people's files, kept outside the project")
     return folder
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs a command line in an empty folder; gives its exit status, or its one line of error, and its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["oneformer3d", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, capsys.readouterr().out
+
+    return run

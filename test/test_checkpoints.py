@@ -5,7 +5,7 @@ from safetensors import safe_open
 
 from ros2_oneformer3d import InputError
 from ros2_oneformer3d.checkpoints import load_checkpoint, save_checkpoint
-from ros2_oneformer3d.checkpoints.format import BUNDLED
+from ros2_oneformer3d.checkpoints.sources import BUNDLED
 
 
 def test_the_bundled_model_is_small_and_says_what_it_is():
@@ -35,7 +35,7 @@ def test_saving_loses_nothing(tmp_path):
         ({"format_version": "2"}, "format version 2"),
         ({"format": "pt"}, "not a checkpoint of"),
         ({"config": '{"widht": 1}'}, "widht"),
-        ({"config": '{"decoder_layers": 4}'}, "Missing key"),
+        ({"config": '{"decoder": {"layers": 4}}'}, "Missing key"),
     ],
 )
 def test_a_foreign_or_inconsistent_file_is_refused(tmp_path, change, cause):
@@ -50,5 +50,5 @@ def test_a_cut_off_or_missing_file_is_refused(tmp_path):
     (tmp_path / "half").write_bytes(BUNDLED["robot"].read_bytes()[:1_000_000])
     with pytest.raises(InputError, match="not a whole safetensors file"):
         load_checkpoint(tmp_path / "half")
-    with pytest.raises(InputError, match=r"neither a file nor a bundled model \(robot\)"):
+    with pytest.raises(InputError, match=r"neither a file nor one of robot, scannet"):
         load_checkpoint("robto")

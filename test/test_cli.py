@@ -1,25 +1,8 @@
 import json
-import sys
 
 import numpy as np
 import plyfile
 import pytest
-
-from ros2_oneformer3d.cli.main import main
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Runs a command line in an empty folder; gives its exit status, or its one line of error, and its output."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["oneformer3d", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, capsys.readouterr().out
-
-    return run
 
 
 @pytest.fixture
@@ -69,13 +52,18 @@ def test_a_missing_file_is_named(run, name):
 def test_simulate_train_evaluate(run):
     assert run("simulate", "-o", "data", "--rooms", 2, "--seed", 900_000, "--frames", 1)[0] == 0
     assert (
-        "1 rooms written, 2 already there"
-        in run("simulate", "-o", "data", "--rooms", 3, "--seed", 900_000, "--frames", 1)[1]
+        "1 written, 2 already there" in run("simulate", "-o", "data", "--rooms", 3, "--seed", 900_000, "--frames", 1)[1]
     )
     assert "other options" in run("simulate", "-o", "data", "--frames", 2)[0]
-    assert "step 2 " in run("train", "data", "-o", "run", "--start", "robot", "--steps", 2, "--stage", 1)[1]
-    assert "at step 2 of 2" in run("train", "data", "-o", "run", "--start", "robot", "--steps", 2, "--stage", 1)[1]
-    assert "floor" in run("evaluate", "data", "--model", "run/stage1/model.safetensors")[1]
+    assert "step 2 " in run("train", "data", "-o", "run", "--start", "robot", "--steps", 2)[1]
+    assert "at step 2 of 2" in run("train", "data", "-o", "run", "--start", "robot", "--steps", 2)[1]
+    assert "floor" in run("evaluate", "data", "--model", "run/stage1/last.safetensors")[1]
     scores = json.loads(run("evaluate", "data", "--json")[1])
     assert scores["mean"]["IoU"] > 55
     assert scores["mean"]["AP50"] > 60
+
+
+def test_export_never_overwrites(run, tmp_path):
+    assert run("export", "robot", "-o", "copy.safetensors", "--half")[0] == 0
+    assert (tmp_path / "copy.safetensors").stat().st_size < 10_000_000
+    assert "must be a new file" in run("export", "robot", "-o", "copy.safetensors")[0]

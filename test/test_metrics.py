@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from oneformer3d_training.metrics.boxes import BoxMatches
 from oneformer3d_training.metrics.instances import InstanceMatches
 from oneformer3d_training.metrics.overlaps import Overlaps
 from oneformer3d_training.metrics.panoptic import PanopticQuality
@@ -56,3 +57,22 @@ def test_panoptic_quality():
     quality = PanopticQuality(3, [CHAIR, TABLE])
     quality.add(ROOM, np.array([CHAIR, CHAIR, CHAIR, WALL, CHAIR, WALL]), np.array([1, 2, 3, 0, 1, 0]))
     np.testing.assert_allclose(quality.per_class(), [1, (200 / 260 + 1) / (2 + 0.5 + 0.5), 0])
+
+
+def test_box_ap_is_the_area_under_the_envelope():
+    def cubes(*starts):
+        return np.array([[[x, 0, 0], [x + 1, 1, 1]] for x in starts], float)
+
+    matches = BoxMatches(3, [0.25, 0.5])
+    matches.add(
+        cubes(0, 5, 9), np.full(3, CHAIR), cubes(0, 0.1, 5.5, 9), np.full(4, CHAIR), np.array([0.9, 0.8, 0.7, 0.6])
+    )
+    assert matches.average_precision(0.25)[CHAIR] == pytest.approx((1 + 0.75 + 0.75) / 3)
+    assert matches.average_precision(0.5)[CHAIR] == pytest.approx((1 + 0.5) / 3)
+
+
+def test_precision_and_recall_of_a_fixed_set_and_at_the_best_f1():
+    matches = InstanceMatches(3, [0.5])
+    matches.add(ROOM, np.eye(6, dtype=bool)[[0, 2, 2]], np.full(3, CHAIR), np.array([0.9, 0.8, 0.7]))
+    assert [part[CHAIR] for part in matches.precision_and_recall(0.5)] == pytest.approx([1 / 3, 0.5])
+    assert [part[CHAIR] for part in matches.precision_and_recall(0.5, at_best_f1=True)] == [1, 0.5]

@@ -2,28 +2,30 @@ import zipfile
 
 import numpy as np
 import pytest
+import trimesh
 
 from oneformer3d_training.dice import Dice
 from oneformer3d_training.simulator.camera import Sensor, walk
 from oneformer3d_training.simulator.catalogue import load_catalogue
-from oneformer3d_training.simulator.generate import Shots, simulate_room
+from oneformer3d_training.simulator.generate import Simulation
 from oneformer3d_training.simulator.layouts import KINDS, furnished_room
+from oneformer3d_training.simulator.own_meshes import load_own_classes
 from ros2_oneformer3d import InputError
 from ros2_oneformer3d.classes import ROBOT_CLASSES
 
 
 def test_a_seed_always_gives_the_same_room():
-    first, again, other = (dict(simulate_room(seed, {}, Shots(1, 1))) for seed in (5, 5, 6))
-    assert list(first) == ["frame0", "path0000", "scan"]
+    first, again, other = (dict(Simulation(1, 1)(seed)) for seed in (5, 5, 6))
+    assert list(first) == ["_frame0", "_path0000", "_scan"]
     for name, scene in first.items():
         assert np.array_equal(scene.xyz, again[name].xyz)
         assert np.array_equal(scene.rgb, again[name].rgb)
-    assert len(first["scan"].xyz) != len(other["scan"].xyz)
+    assert len(first["_scan"].xyz) != len(other["_scan"].xyz)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_labels_are_panoptic_and_where_they_belong(seed):
-    scan = dict(simulate_room(seed, {}, Shots(0)))["scan"]
+    scan = dict(Simulation(0)(seed))["_scan"]
     is_thing = np.array([c.is_thing for c in ROBOT_CLASSES])[scan.label]
     assert np.array_equal(scan.instance > 0, is_thing)
     assert len(np.unique(scan.instance[is_thing] * 100 + scan.label[is_thing])) == len(
@@ -61,3 +63,20 @@ def test_a_furniture_library_is_read_upright_and_to_scale(tmp_path):
     (chair,) = load_catalogue(tmp_path)["chair"]
     np.testing.assert_allclose(chair.vertices[chair.vertices[:, 2].argmax()], [-0.2, 0, 0.9], atol=1e-6)
     np.testing.assert_allclose(np.ptp(chair.vertices, axis=0), [0.4, 0.5, 0.9], atol=1e-6)
+
+
+def test_own_meshes_are_stood_upright_or_refused_with_the_option_to_give(tmp_path):
+    cone, y_up = trimesh.creation.cone(0.2, 0.7), trimesh.transformations.rotation_matrix(-np.pi / 2, (1, 0, 0))
+    (tmp_path / "cone").mkdir()
+    cone.export(tmp_path / "cone" / "z.STL", "stl")
+    for name in ("y.obj", "y.glb"):
+        cone.copy().apply_transform(y_up).export(tmp_path / "cone" / name)
+    (own,) = load_own_classes(tmp_path, None, 1)
+    assert (own.name, len(own.models)) == ("cone", 3)
+    for model in own.models:
+        np.testing.assert_allclose(model.vertices[model.vertices[:, 2].argmax()], [0, 0.2, 0.7], atol=0.01)
+    with pytest.raises(InputError, match="--mesh-scale"):
+        load_own_classes(tmp_path, None, 1000)
+    trimesh.creation.box().export(tmp_path / "cone" / "centred.obj")
+    with pytest.raises(InputError, match=r"centred.obj: .* --mesh-up"):
+        load_own_classes(tmp_path, None, 1)

@@ -9,8 +9,9 @@ from rich.progress import track
 
 T = TypeVar("T")
 
-Model = Annotated[str, typer.Option(help="robot, or the path of a checkpoint.")]
+Model = Annotated[str, typer.Option(help="robot, scannet, scannet200, s3dis, or the path of a checkpoint.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Processes; by default, one for each core.")]
 
 # Paths and class names are the user's text, never markup.
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)

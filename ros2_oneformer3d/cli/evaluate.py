@@ -2,39 +2,68 @@
 
 import json
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated
 
 import typer
 from rich.table import Column, Table
 
-from .common import Device, Model, console, with_progress
+from ..errors import InputError
+from .common import Device, console, with_progress
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(help="A folder of labelled npz scenes.")],
-    model: Model = "robot",
-    device: Device = "auto",
+    data: Annotated[list[Path], typer.Argument(help="Folders of labelled scenes, which are scored as one.")],
+    model: Annotated[
+        list[str] | None,
+        typer.Option(help="A name or a checkpoint; robot by default. For cross-validation, one for each folder."),
+    ] = None,
+    ignore: Annotated[list[str] | None, typer.Option(help="A class whose points count as unlabelled.")] = None,
+    as_authors: Annotated[
+        bool, typer.Option("--as-authors", help="Follow the OneFormer3D code's protocol, quirks included.")
+    ] = False,
     colour: Annotated[bool, typer.Option(help="Whether the model sees the scenes' colours.")] = True,
+    given_superpoints: Annotated[
+        bool, typer.Option(help="Use the scenes' superpoints, or compute them as for a live cloud.")
+    ] = True,
+    submission: Annotated[Path | None, typer.Option(help="A folder for the ScanNet benchmark's files.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    device: Device = "auto",
 ) -> None:
     """Score a model, in percent, over the classes that are present."""
-    from oneformer3d_training import evaluate as evaluation
+    from oneformer3d_training.evaluate import Evaluation, Protocol, predictions
     from oneformer3d_training.scenes import find_scenes
+    from oneformer3d_training.submission import write_submission
 
     from ..segmenter import Segmenter
 
-    paths = find_scenes(data)
-    scenes = with_progress(paths, "Evaluating", len(paths))
-    per_class = evaluation.evaluate(Segmenter.load(model, device), scenes, colour).table()
-    means = {measure: fmean(values.values()) for measure, values in per_class.items() if values}
+    models, protocol = model or ["robot"], Protocol(as_authors, ignore or (), colour, given_superpoints)
+    if len(models) not in (1, len(data)):
+        raise InputError(f"give one model, or one for each of the {len(data)} folders; got {len(models)}")
+    folds = [find_scenes(*data)] if len(models) == 1 else [find_scenes(folder) for folder in data]
+    evaluation = None
+    for name, paths in zip(models, folds, strict=True):
+        segmenter = Segmenter.load(name, device)
+        evaluation = evaluation or Evaluation(segmenter.config, protocol)
+        if segmenter.config.classes != evaluation.config.classes:
+            raise InputError(f"{name} has other classes than {models[0]}")
+        for path, scene, result in with_progress(predictions(segmenter, paths, protocol), "Evaluating", len(paths)):
+            evaluation.add(scene, result)
+            if submission:
+                write_submission(submission, path.stem, result)
+    assert evaluation
+    per_class, means, scenes = evaluation.table(), evaluation.means(), sum(map(len, folds))
     if as_json:
-        print(json.dumps({"scenes": len(paths), "mean": means, "per_class": per_class}, indent=2))
+        print(json.dumps({"scenes": scenes, "mean": means, "per_class": per_class}, indent=2))
         return
-    table = Table(f"{len(paths)} scenes", *(Column(measure, justify="right") for measure in means), box=None)
-    for name in per_class["IoU"]:
-        table.add_row(
-            name, *(f"{per_class[measure][name]:.1f}" if name in per_class[measure] else "" for measure in means)
-        )
-    table.add_row("mean", *(f"{value:.1f}" for value in means.values()), style="bold")
-    console.print(table)
+    measures = [measure for measure, values in per_class.items() if values]
+    table = Table(
+        f"{scenes} scenes", *(Column(measure, justify="right") for measure in measures), box=None, padding=(0, 1, 0, 0)
+    )
+    for name in evaluation.config.class_names:
+        if any(name in values for values in per_class.values()):
+            table.add_row(
+                name, *(f"{per_class[measure][name]:.1f}" if name in per_class[measure] else "" for measure in measures)
+            )
+    table.add_row("mean", *(f"{means[measure]:.1f}" for measure in measures), style="bold")
+    console.print(table if measures else f"none of the {scenes} scenes has labels")
+    console.print(*(f"{measure} {value:.1f}" for measure, value in means.items() if measure not in measures), sep=", ")

@@ -8,6 +8,8 @@ from ..errors import InputError
 from .benchmark import benchmark
 from .demo import demo
 from .evaluate import evaluate
+from .export import export
+from .prepare import prepare
 from .segment import segment
 from .simulate import simulate
 from .train import train
@@ -18,11 +20,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (segment, demo, simulate, train, evaluate, benchmark):
+for command in (segment, demo, simulate, prepare, train, evaluate, benchmark, export):
     app.command()(command)
 
 _REMEDIES = {
-    **dict.fromkeys(("embreex", "threadpoolctl", "trimesh", "yaml"), "install this package with its [train] extra"),
+    **dict.fromkeys(
+        ("embreex", "tensorboardX", "threadpoolctl", "trimesh", "yaml"), "install this package with its [train] extra"
+    ),
     "rclpy": "source a ROS 2 installation, or use `make demo` in a clone",
 }
 

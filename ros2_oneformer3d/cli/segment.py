@@ -34,14 +34,10 @@ def segment(
         if output.exists() and output.samefile(source):
             raise InputError(f"{output} is the input: choose another name for the output")
     cloud, segmenter = read_cloud(source), Segmenter.load(model, device, min_score)
-    direction = cloud.up if direction is None else direction
     with naming(source):
+        known_up = cloud.arrays.get("up", "auto") if direction is None else direction
         result = segmenter.segment(
-            cloud.within().xyz,
-            cloud.rgb,
-            "auto" if direction is None else direction,
-            cloud.viewpoint,
-            cloud.superpoints,
+            cloud.within().xyz, cloud.rgb, known_up, cloud.viewpoint, cloud.arrays.get("superpoints")
         )
         if not len(result.voxel_xyz):
             raise InputError(f"none of its {len(cloud.xyz)} points is valid")

@@ -1,12 +1,13 @@
 """`oneformer3d simulate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
+import numpy as np
 import typer
 
-from ..errors import InputError
-from .common import console, with_progress
+from .common import Jobs, console
+from .filling import fill
 
 
 def simulate(
@@ -20,15 +21,32 @@ def simulate(
     furniture: Annotated[
         Path | None, typer.Option(help="A folder of Sweet Home 3D libraries (.sh3f), to use beside generated shapes.")
     ] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Processes; by default, one for each core.")] = None,
+    meshes: Annotated[
+        Path | None, typer.Option(help="Your own meshes. The name of a mesh's folder is its class.")
+    ] = None,
+    mesh_up: Annotated[Literal["y", "z"] | None, typer.Option(help="Their up axis, if they do not show it.")] = None,
+    mesh_scale: Annotated[float, typer.Option(min=0, help="Metres to their unit.")] = 1.0,
+    jobs: Jobs = None,
 ) -> None:
     """Make labelled scans and camera frames of random furnished rooms."""
     from oneformer3d_training.simulator.catalogue import load_catalogue
-    from oneformer3d_training.simulator.generate import Shots, write_rooms
+    from oneformer3d_training.simulator.generate import Simulation
+    from oneformer3d_training.simulator.own_meshes import load_own_classes
 
-    if output.is_file():
-        raise InputError(f"{output} is a file: the output must be a folder")
+    own_classes = load_own_classes(meshes, mesh_up, mesh_scale) if meshes else []
+    sizes = {
+        own.name: [np.ptp(model.vertices, axis=0).astype(float).round(2).tolist() for model in own.models]
+        for own in own_classes
+    }
+    for name, of_class in sizes.items():
+        width, depth, height = np.mean(of_class, axis=0)
+        console.print(f"{name}: {len(of_class)} meshes, on average {width:.2f} x {depth:.2f} m and {height:.2f} m high")
     catalogue = load_catalogue(furniture) if furniture else {}
-    done = write_rooms(output, range(seed, seed + rooms), catalogue, Shots(frames, path_frames), jobs)
-    written = sum(with_progress(done, "Simulating", rooms))
-    console.print(f"{output}: {written} rooms written, {rooms - written} already there")
+    options = {
+        "frames": frames,
+        "path_frames": path_frames,
+        "furniture": sum(map(len, catalogue.values())),
+        "meshes": sizes,
+    }
+    seeds = {f"room{number:06}": number for number in range(seed, seed + rooms)}
+    fill(output, Simulation(frames, path_frames, catalogue, own_classes), seeds, options, jobs)

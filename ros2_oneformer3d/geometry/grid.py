@@ -32,7 +32,11 @@ def voxelise(xyz: Tensor, edge: float) -> tuple[Tensor, Tensor]:
     return distinct(pack((xyz / edge).floor_().long()))
 
 
+def sum_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
+    """The sum of the (N, C) rows in each group: (groups, C)."""
+    return values.new_zeros(groups, values.shape[1]).scatter_add_(0, group[:, None].expand_as(values), values)
+
+
 def mean_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
-    """The mean of the (N, C) rows in each group: (groups, C), zero for an empty one."""
-    sums = values.new_zeros(groups, values.shape[1]).scatter_add_(0, group[:, None].expand_as(values), values)
-    return sums / torch.bincount(group, minlength=groups).clamp_(min=1)[:, None]
+    """Zero for an empty group."""
+    return sum_by(values, group, groups) / torch.bincount(group, minlength=groups).clamp_(min=1)[:, None]

@@ -1,12 +1,15 @@
 """Stand a cloud upright, with its floor at zero and its walls along the grid."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..model.config import InputConfig
 from .patches import Patches
+from .points import Points
 from .up import estimate_up
 
 _LEAST_AREA_TO_REFINE = 1.0
@@ -31,11 +34,17 @@ class Levelling:
         return np.einsum("ni,ij->nj", levelled, self.rotation) + self.origin
 
 
-def level(xyz: Tensor, up: np.ndarray | None, viewpoint: np.ndarray | None, sensor_guess: np.ndarray) -> Levelling:
-    """Without `up` it is estimated. `sensor_guess` is where the sensor would be if this were a camera frame."""
-    patches = Patches.of(xyz)
-    if up is None:
-        up = estimate_up(patches, sensor_guess if viewpoint is None else viewpoint)
+def level(points: Points, up: np.ndarray | None, viewpoint: np.ndarray | None, config: InputConfig) -> Levelling:
+    """Without `up` it is estimated. The authors' models are only turned upright: a z-up cloud stays as it is."""
+    patches = cache(lambda: Patches.of(points.xyz))
+    if up is None:  # If this is a camera's frame, the camera is at the input's origin.
+        up = estimate_up(patches(), -points.origin if viewpoint is None else viewpoint)
+    if config.features != "surface":
+        return Levelling(_upright(up), np.zeros(3), has_floor=False)
+    return _squared_up(patches(), up, viewpoint)
+
+
+def _squared_up(patches: Patches, up: np.ndarray, viewpoint: np.ndarray | None) -> Levelling:
     # Scans drift and mounts sag, and a few degrees of tilt cost much accuracy: trust a floor in plain view.
     refined = patches.settle(up, 14)
     floor = patches.floor(refined, viewpoint)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..errors import InputError
 
-MAX_REACH = 5000.0
+MAX_REACH = 2500.0
 """Metres from the cloud's middle. A point beyond is a stray, and invalid."""
 _MAX_TYPICAL_REACH = 150.0
 
@@ -22,7 +22,7 @@ class Points:
     index: Tensor  # (valid,) each one's place in the input
     input_count: int
     origin: np.ndarray
-    """Near the cloud, so that float32 keeps the millimetres of survey coordinates."""
+    """Zero, or else within a distant cloud, so that float32 keeps the millimetres of survey coordinates."""
 
     @classmethod
     def valid_among(
@@ -40,8 +40,10 @@ class Points:
         origin = positions.new_zeros(3)
         if len(index):
             sample = positions[index[:: 1 + len(index) // 1000]]
-            origin = sample.median(0).values
-            if (reach := (sample - origin).norm(dim=1).median()) > _MAX_TYPICAL_REACH:
+            middle = sample.median(0).values
+            if middle.abs().max() > _MAX_TYPICAL_REACH:
+                origin = middle
+            if (reach := (sample - middle).norm(dim=1).median()) > _MAX_TYPICAL_REACH:
                 raise InputError(f"half of the points are over {reach:.0f} m from the middle: is xyz in millimetres?")
         local = (positions.index_select(0, index) - origin).float()
         if len(index) and local.abs().max() > MAX_REACH:

@@ -1,15 +1,22 @@
 """A levelled cloud as the network reads it: voxels with features, pooled into tokens."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from ..errors import InputError
+from ..model.config import InputConfig
 from ..sparse.tables import neighbour_table
-from .grid import distinct, mean_by, pack, unpack
+from .grid import distinct, mean_by, pack, unpack, voxelise
 from .surfaces import normal_tensors
+from .tokens import Tokens
 
-FEATURES = 16
+CHANNELS = {"surface": 16, "colour_position": 6, "colour": 3}
+
+_FLOOR_LIFT = 1.5  # voxels: the floor runs through the middle of a layer, not between two
+_SCANNET200_MEAN = (0.47793125906962, 0.4303257521323044, 0.3749598901421883)
+_SCANNET200_DEVIATION = (0.2834475483823543, 0.27566157565723015, 0.27018971370874995)
 
 
 @dataclass(frozen=True)
@@ -17,53 +24,75 @@ class Voxels:
     keys: Tensor  # (V,) sorted
     neighbours: Tensor  # (27, V)
     centroids: Tensor  # (V, 3)
-    features: Tensor  # (V, FEATURES)
-    token: Tensor  # (V,) the token that each voxel is pooled into
-    token_count: int
+    features: Tensor  # (V, channels)
+    tokens: Tokens
 
 
-def on_grid(xyz: Tensor, edge: float) -> Tensor:
-    """Shift heights so that the floor runs through the middle of a layer of voxels, not between two."""
-    return xyz + xyz.new_tensor([0, 0, 1.5 * edge])
+def find_voxels(xyz: Tensor, config: InputConfig) -> tuple[Tensor, Tensor]:
+    """The sorted keys of the occupied voxels, and each point's place among them."""
+    if config.features == "surface":
+        xyz = xyz + xyz.new_tensor([0, 0, _FLOOR_LIFT * config.voxel_size])
+    elif config.features == "colour_position":
+        xyz = xyz - xyz.amin(0)
+    keys, point_voxel = voxelise(xyz, config.voxel_size)
+    if len(keys) > config.max_voxels:
+        raise InputError(
+            f"the cloud fills {len(keys):,} voxels of {config.voxel_size} m, and this model takes "
+            f"{config.max_voxels:,}: check that it is in metres, or cut it into rooms"
+        )
+    return keys, point_voxel
 
 
-def off_grid(xyz: Tensor, edge: float) -> Tensor:
-    return on_grid(xyz, -edge)
+def superpoints_for(xyz: Tensor, rgb: Tensor | None, given: Tensor | None, config: InputConfig) -> Tensor | None:
+    """Those given, or computed ones if the model needs some."""
+    if given is not None or config.pooling != "superpoints":
+        return given
+    from .superpoints import cloud_superpoints  # Numba is slow to import.
+
+    return cloud_superpoints(xyz, rgb)
 
 
 def describe(
-    keys: Tensor, point_voxel: Tensor, xyz: Tensor, rgb: Tensor | None, has_floor: bool, edge: float, pooling: int
-) -> Voxels:
-    """`xyz` is on the grid, and `rgb` is in 0..255. A token spans `pooling` voxels each way."""
+    keys: Tensor,
+    point_voxel: Tensor,
+    xyz: Tensor,
+    rgb: Tensor | None,
+    config: InputConfig,
+    has_floor: bool = False,
+    superpoints: Tensor | None = None,
+) -> tuple[Voxels, Tensor]:
+    """The voxels, and each point's token. `rgb` is in 0..255; what is unknown gives features of zero."""
     means = mean_by(xyz if rgb is None else torch.cat([xyz, rgb], 1), point_voxel, len(keys))
-    centroids, cells, neighbours = means[:, :3].contiguous(), unpack(keys), neighbour_table(keys)
-    normals = normal_tensors(centroids, neighbours)
-    features = centroids.new_zeros(len(keys), FEATURES)
-    features[:, :3] = 3 * (centroids / edge - cells - 0.5)
+    centroids, colours, neighbours = means[:, :3].contiguous(), means[:, 3:], neighbour_table(keys)
+    features = centroids.new_zeros(len(keys), CHANNELS[config.features])
+    if config.features == "surface" or config.pooling == "cells":
+        normals = normal_tensors(centroids, neighbours)
+    if config.features == "surface":
+        _fill_surface(
+            features, centroids / config.voxel_size - unpack(keys), normals, centroids[:, 2] if has_floor else None
+        )
+        if rgb is not None:
+            features[:, 12:15], features[:, 15] = colours / 64 - 2, 0.5
+    elif config.features == "colour_position":
+        features[:, :3], features[:, 3:] = 0 if rgb is None else colours / 127.5 - 1, centroids - xyz.mean(0)
+    elif rgb is not None:
+        features = (colours / 255 - xyz.new_tensor(_SCANNET200_MEAN)) / xyz.new_tensor(_SCANNET200_DEVIATION)
+
+    if config.pooling == "none":
+        tokens, point_token = Tokens.of_voxels(torch.arange(len(keys), device=keys.device)), point_voxel
+    elif superpoints is not None:
+        point_token = distinct(superpoints)[1]
+        tokens = Tokens.of_points(point_token, point_voxel)
+    else:
+        # A cell's voxels are pooled by the axis that they face, so a table's foot does not merge with the floor.
+        tokens = Tokens.of_voxels(distinct(pack(unpack(keys) // config.cell_voxels) * 4 + normals[:, :3].argmax(1))[1])
+        point_token = tokens.token.index_select(0, point_voxel)
+    return Voxels(keys, neighbours, centroids, features, tokens), point_token
+
+
+def _fill_surface(features: Tensor, offsets: Tensor, normals: Tensor, height: Tensor | None) -> None:
+    features[:, :3] = 3 * (offsets + offsets.new_tensor([-0.5, -0.5, _FLOOR_LIFT - 0.5]))
     features[:, 3:9] = normals * normals.new_tensor([1.5, 1.5, 1.5, 3, 3, 3])
-    # What is unknown stays zero; the network is trained both ways.
-    if has_floor:
-        height = (centroids[:, 2] - 1.5 * edge).clamp(-0.3, 3)
+    if height is not None:
+        height = height.clamp(-0.3, 3)
         features[:, 9:12] = torch.stack([height - 0.8, 2 * torch.exp(-height.abs() / 0.12), torch.cos(4 * height)], 1)
-    if rgb is not None:
-        features[:, 12:15] = means[:, 3:] / 64 - 2
-        features[:, 15] = 0.5
-    # A cell's voxels are pooled by the axis that they face, so a table's foot does not merge with the floor.
-    tokens, token = distinct(pack(cells // pooling) * 4 + normals[:, :3].argmax(1))
-    return Voxels(keys, neighbours, centroids, features, token, len(tokens))
-
-
-def pool_by_superpoints(voxels: Voxels, point_voxel: Tensor, superpoints: Tensor) -> tuple[Voxels, Tensor]:
-    """Make the given groups of points the tokens; also returns each point's token.
-
-    A voxel joins the superpoint that holds most of its points. A superpoint that wins no voxel joins the
-    token of one that it touches.
-    """
-    ids, superpoint = distinct(superpoints)
-    shares, counts = torch.unique(point_voxel * len(ids) + superpoint, return_counts=True)
-    votes = point_voxel.new_zeros(len(voxels.keys))
-    votes.scatter_reduce_(0, shares // len(ids), counts * len(ids) + shares % len(ids), "amax")
-    winners, token = distinct(votes % len(ids))
-    superpoint_token = token.new_zeros(len(ids)).scatter_reduce_(0, superpoint, token[point_voxel], "amax")
-    superpoint_token[winners] = torch.arange(len(winners), device=token.device)
-    return replace(voxels, token=token, token_count=len(winners)), superpoint_token[superpoint]

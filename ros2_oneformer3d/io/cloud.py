@@ -1,6 +1,7 @@
 """A cloud as it was read, and its points as named columns."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,8 +19,8 @@ class Cloud:
     """Rows of pixels, for an organised cloud."""
     viewpoint: np.ndarray | None = None
     """Where the camera was, if this is known to be one camera's frame."""
-    superpoints: np.ndarray | None = None
-    up: np.ndarray | None = None
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Every field or array that came with it, by name."""
 
     @classmethod
     def from_columns(cls, points: np.ndarray, height: int = 1, viewpoint: np.ndarray | None = None) -> "Cloud":
@@ -30,7 +31,7 @@ class Cloud:
         xyz = np.empty((len(points), 3), np.result_type(np.float32, *(points.dtype[axis] for axis in "xyz")))
         for index, axis in enumerate("xyz"):
             xyz[:, index] = points[axis]
-        return cls(xyz, _colours(points), height, viewpoint)
+        return cls(xyz, _colours(points), height, viewpoint, {name: points[name] for name in names})
 
     def within(self, nearest: float = NEAREST_READING, farthest: float = np.inf) -> "Cloud":
         """With NaN for each point whose distance from the camera is out of this range. A scan has no camera."""

@@ -15,6 +15,8 @@ from .atomic import replacing
 from .cloud import Cloud, as_bytes, pack_colours
 from .npz import read_arrays
 
+SUFFIXES = (".pcd", ".ply", ".npz")
+
 
 def read_cloud(path: Path) -> Cloud:
     read, _ = file_format(path)
@@ -30,7 +32,9 @@ def write_labelled(path: Path, cloud: Cloud, result: Result) -> None:
 
 
 def file_format(path: Path) -> tuple[Callable[[Path], Cloud], Callable[[BinaryIO, Cloud, Result], None]]:
-    formats = {".pcd": (_read_pcd, _write_pcd), ".ply": (_read_ply, _write_ply), ".npz": (_read_npz, _write_npz)}
+    formats = dict(
+        zip(SUFFIXES, [(_read_pcd, _write_pcd), (_read_ply, _write_ply), (_read_npz, _write_npz)], strict=True)
+    )
     if path.suffix.lower() not in formats:
         raise InputError(f"{path}: a cloud file's name must end in one of {', '.join(formats)}")
     return formats[path.suffix.lower()]
@@ -49,14 +53,25 @@ def _read_pcd(path: Path) -> Cloud:
     return Cloud.from_columns(points)
 
 
+def read_triangle_mesh(path: Path) -> tuple[Cloud, np.ndarray]:
+    """A PLY file's vertices, and its (F, 3) faces."""
+    with naming(path):
+        file = _open_ply(path, {"face": {"vertex_indices": 3}})
+        return Cloud.from_columns(file["vertex"].data), np.array(file["face"]["vertex_indices"].tolist())
+
+
 def _read_ply(path: Path) -> Cloud:
+    return Cloud.from_columns(_open_ply(path, {})["vertex"].data)
+
+
+def _open_ply(path: Path, list_lengths: dict[str, dict[str, int]]) -> plyfile.PlyData:
     try:
-        file = plyfile.PlyData.read(str(path), known_list_len={})
+        file = plyfile.PlyData.read(str(path), known_list_len=list_lengths)
     except (plyfile.PlyParseError, ValueError) as error:
         raise InputError(f"it is cut off, or is no PLY file ({error})") from error
     if "vertex" not in file:
         raise InputError("it has no vertex element")
-    return Cloud.from_columns(file["vertex"].data)
+    return file
 
 
 def _read_npz(path: Path) -> Cloud:
@@ -67,7 +82,9 @@ def _read_npz(path: Path) -> Cloud:
     if viewpoint is not None and (viewpoint.shape != (3,) or viewpoint.dtype.kind not in "fiu"):
         raise InputError(f"viewpoint must be three numbers; got {viewpoint.tolist()}")
     rgb = as_bytes(arrays["rgb"]) if "rgb" in arrays else None
-    return Cloud(xyz, rgb, viewpoint=viewpoint, superpoints=arrays.get("superpoints"), up=arrays.get("up"))
+    if rgb is not None and rgb.shape != xyz.shape:
+        raise InputError(f"rgb has the shape {rgb.shape}, but xyz has {xyz.shape}")
+    return Cloud(xyz, rgb, viewpoint=viewpoint, arrays=arrays)
 
 
 def _labels(result: Result) -> dict[str, np.ndarray]:

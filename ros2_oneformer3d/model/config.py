@@ -1,8 +1,9 @@
-"""Every size and switch of a model. A checkpoint carries its own."""
+"""Every size and switch of a model. A checkpoint carries its own; the defaults are the bundled model's."""
 
-from typing import Literal
+from difflib import get_close_matches
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from ..classes import NO_LABEL, ROBOT_CLASSES, ObjectClass
 
@@ -10,51 +11,122 @@ from ..classes import NO_LABEL, ROBOT_CLASSES, ObjectClass
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                close = get_close_matches(str(key), cls.model_fields, 1)
+                advice = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(cls.model_fields)}"
+                raise ValueError(f"there is no key {key!r}; {advice}")
+        return values
 
-class ModelConfig(Settings):
-    """The defaults are the bundled model's."""
 
-    classes: tuple[ObjectClass, ...] = Field(ROBOT_CLASSES, min_length=2, max_length=NO_LABEL)
-
-    voxel_size: float = Field(0.05, ge=0.005)
-    pooling: PositiveInt = 4
-    """A token's edge, in voxels."""
+class InputConfig(Settings):
+    features: Literal["surface", "colour_position", "colour"] = "surface"
+    """surface also refines up from the floor and turns the cloud to its walls. The other two are the authors'."""
+    voxel_size: float = Field(0.05, ge=0.01)
     max_voxels: PositiveInt = 300_000
+    pooling: Literal["cells", "superpoints", "none"] = "cells"
+    """What a token is. Superpoints that the caller gives take the place of the first two."""
+    cell_voxels: PositiveInt = 4
 
+
+class BackboneConfig(Settings):
+    kind: Literal["unet", "res16unet34c"] = "unet"
+    """The second has fixed sizes, and ignores what follows."""
     widths: tuple[PositiveInt, ...] = Field((32, 64, 80, 96, 96), min_length=1, max_length=8)
-    """Channels at each level of the U-Net."""
     blocks: PositiveInt = 1
     """Residual blocks at each level, on the way down and again on the way up."""
-    context_level: int = Field(2, ge=0)
-    """A token also reads the U-Net's voxel around it at this level. 0, as in the paper, adds nothing."""
+    context_level: NonNegativeInt = 2
+    """A token also reads the voxel around it at this level. 0, as in the papers, adds nothing."""
+    norm_momentum: float = Field(0.02, gt=0, le=1)
+    drops_odd_edge: bool = False
+    """As spconv does: where a level's extent is odd, its last slab sends nothing down."""
 
-    decoder_width: PositiveInt = 128
-    decoder_layers: PositiveInt = 3
+
+class QueryConfig(Settings):
+    selection: Literal["things", "all", "learned", "random", "farthest", "score", "none"] = "things"
+    """Which tokens become instance queries. With all, training takes a random half or more."""
+    count: PositiveInt = 1024
+    """With things the most, and with all the most tokens that a cloud may have."""
+    least: PositiveInt = 48
+    tokens_per_query: PositiveInt = 10
+    part: Literal["content", "position", "both"] = "content"
+    """What a query takes from its token."""
+    patterns: PositiveInt = 1
+    """Copies of each query, each with a learned vector added."""
+
+
+class DecoderConfig(Settings):
+    attention: Literal["masked", "positional"] = "masked"
+    """OneFormer3D's and SPFormer's, or MAFT's."""
+    width: PositiveInt = 128
+    layers: PositiveInt = 3
     heads: PositiveInt = 4
     feed_forward_width: PositiveInt = 384
-    tokens_per_query: PositiveInt = 10
-    min_queries: PositiveInt = 48
-    max_queries: PositiveInt = 1024
+    norm_after_cross_attention: bool = True
+    semantic: Literal["softmax_queries", "sigmoid_queries", "linear", "none"] = "softmax_queries"
+    """A learned query for each class (the paper's have a sigmoid), or a linear head on each token's own query."""
+    quality: Literal["sigmoid", "linear", "none"] = "sigmoid"
+    """How the head that predicts a mask's IoU ends."""
+    stuff_has_instances: bool = False
     centre_votes: bool = True
     """Masks fall off with the distance between the object centres that a query and a token vote for."""
-    semantic_activation: Literal["sigmoid", "softmax"] = "softmax"
-    """The paper trains each semantic mask on its own, with a sigmoid."""
+    scales_masks: bool = True
+    denoising: bool = False
+    """Whether training adds queries made from noisy true objects."""
 
+
+class OutputConfig(Settings):
     candidates: PositiveInt = 600
-    """How many (query, class) pairs enter matrix NMS."""
+    """How many (query, class) pairs become proposals."""
+    sharpness_threshold: float = Field(0.5, gt=0, lt=1)
+    """A score is multiplied by the mean of its mask's probabilities above this."""
     mask_threshold: float = Field(0.5, gt=0, lt=1)
+    nms: Literal["squared", "linear", "none"] = "squared"
+    """A soft mask's area in matrix NMS: the sum of its squares, which makes a copy's IoU 1, or its plain sum."""
+    min_points: NonNegativeInt = 0
+    """A proposal needs more input points than this."""
     min_score: float = Field(0.3, ge=0, le=1)
-    min_object_area: PositiveFloat = 0.04
+    min_object_area: NonNegativeFloat = 0.04
     """Square metres of visible surface, counted in voxels so that it does not depend on the cloud's density."""
+
+
+class ModelConfig(Settings):
+    classes: tuple[ObjectClass, ...] = Field(ROBOT_CLASSES, min_length=2, max_length=NO_LABEL)
+    input: InputConfig = InputConfig()
+    backbone: BackboneConfig = BackboneConfig()
+    queries: QueryConfig = QueryConfig()
+    decoder: DecoderConfig = DecoderConfig()
+    output: OutputConfig = OutputConfig()
 
     @model_validator(mode="after")
     def _check(self) -> "ModelConfig":
-        if self.decoder_width % self.heads:
-            raise ValueError("decoder_width must be a multiple of heads")
-        if self.context_level >= len(self.widths):
-            raise ValueError("context_level must be one of the levels in widths")
-        if len(set(self.class_names)) < len(self.classes) or not self.things:
-            raise ValueError("classes need distinct names, and at least one must be a thing")
+        backbone, queries, decoder = self.backbone, self.queries, self.decoder
+        is_positional, has_class_queries = decoder.attention == "positional", decoder.semantic.endswith("queries")
+        rules = {
+            "classes need distinct names": len(set(self.class_names)) == len(self.classes),
+            "at least one class must be a thing": bool(self.things),
+            "backbone.context_level must be a level of a unet, or 0": backbone.context_level
+            < (len(backbone.widths) if backbone.kind == "unet" else 1),
+            "decoder.width must be a multiple of twice decoder.heads": decoder.width % (2 * decoder.heads) == 0,
+            "selecting things or none needs semantic queries": has_class_queries
+            or queries.selection not in ("things", "none"),
+            "a linear semantic head needs all tokens as queries": decoder.semantic != "linear"
+            or queries.selection == "all",
+            "positional attention takes no semantic queries": not (is_positional and has_class_queries),
+            "only positional attention takes a query's position": is_positional or queries.part == "content",
+            "a query for every token has no learned position": not (
+                is_positional and queries.selection == "all" and queries.part == "content"
+            ),
+            "centre votes need masked attention and selected queries": not (
+                decoder.centre_votes and (is_positional or queries.selection in ("learned", "none"))
+            ),
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
         return self
 
     @property
@@ -63,5 +135,9 @@ class ModelConfig(Settings):
 
     @property
     def things(self) -> list[int]:
-        """The class of each instance logit."""
         return [index for index, c in enumerate(self.classes) if c.is_thing]
+
+    @property
+    def instance_classes(self) -> list[int]:
+        """The class of each instance logit."""
+        return list(range(len(self.classes))) if self.decoder.stuff_has_instances else self.things

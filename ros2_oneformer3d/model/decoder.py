@@ -1,113 +1,156 @@
-"""The query decoder: selected instance queries beside one learned query for each class."""
+"""The query decoder. Its sequence holds denoising queries, then instance queries, then one query for each class."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .attention import MaskedLayer, mlp
 from .config import ModelConfig
-from .queries import select_queries, take
+from .positional import Extent, PositionalLayer, PositionCoder
+from .queries import InstanceQueries, Queries
+from .selection import take
+
+_LEAST_VISIBLE_LOGIT = {"masked": 0.0, "positional": math.log(0.1 / 0.9)}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Noisy copies of true objects, from which denoising queries are made."""
+
+    classes: Tensor  # (B, D) index into the instance classes
+    centres: Tensor  # (B, D, 3)
+    masks: Tensor  # (B, D, M) bool
+    groups: Tensor  # (B, D) -1 for padding
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """What the heads make of the queries at one depth. All are logits."""
+    """What the heads make of the denoising and instance queries at one depth. All but the centres are logits."""
 
-    classes: Tensor  # (B, Q, things + 1), "no object" last
-    quality: Tensor  # (B, Q) the mask's expected IoU
+    classes: Tensor  # (B, Q, instance classes + 1), "no object" last
+    quality: Tensor | None  # (B, Q) the mask's expected IoU
     masks: Tensor  # (B, Q, M)
-    semantic: Tensor  # (B, K, M)
+    centres: Tensor | None  # (B, Q, 3)
+    semantic: Tensor | None  # (B, K, M); from a linear head in training, (B, K, selected tokens)
+
+    def rows(self, queries: slice) -> "Prediction":
+        parts = {name: getattr(self, name) for name in ("classes", "quality", "masks", "centres")}
+        return replace(self, **{name: part[:, queries] for name, part in parts.items() if part is not None})
 
 
 @dataclass(frozen=True)
 class Output:
     depths: list[Prediction]
-    """Before the first layer, and after each."""
-    query_tokens: Tensor  # (B, Q)
+    """In training, before the first masked layer and after each layer. Otherwise only the last."""
+    queries: Queries
+    positions: Tensor  # (B, M, 3)
     votes: Tensor | None  # (B, M, 3) where each token puts its object's centre
 
 
-def _mlp(inputs: int, hidden: int, outputs: int, activation: type[nn.Module] = nn.ReLU) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), activation(), nn.Linear(hidden, outputs))
-
-
-class Attention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
-        self.output, self.norm = nn.Linear(width, width), nn.LayerNorm(width)
-
-    def forward(self, queries: Tensor, sources: Tensor, visible: Tensor | None = None) -> Tensor:
-        query = self.query(queries).unflatten(2, (self.heads, -1)).transpose(1, 2)
-        key, value = self.key_value(sources).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if query.is_cpu:  # Its half-precision kernel is the slower one there.
-            query, key, value = query.float(), key.float(), value.float()
-        with torch.autocast("cpu", enabled=False):
-            mixed = functional.scaled_dot_product_attention(query, key, value, visible)
-        return self.norm(queries + self.output(mixed.transpose(1, 2).flatten(2)))
-
-
-class Layer(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        width = config.decoder_width
-        self.cross_attention, self.self_attention = Attention(width, config.heads), Attention(width, config.heads)
-        self.feed_forward, self.norm = _mlp(width, config.feed_forward_width, width, nn.GELU), nn.LayerNorm(width)
-
-    def forward(self, queries: Tensor, memory: Tensor, visible: Tensor) -> Tensor:
-        queries = self.cross_attention(queries, memory, visible[:, None])
-        queries = self.self_attention(queries, queries)
-        return self.norm(queries + self.feed_forward(queries))
-
-
 class Decoder(nn.Module):
-    def __init__(self, inputs: int, config: ModelConfig) -> None:
+    def __init__(self, inputs: int, model: ModelConfig) -> None:
         super().__init__()
-        self.config, width = config, config.decoder_width
+        self.config = config = model.decoder
+        width, self.is_positional, self._patterns = (
+            config.width,
+            config.attention == "positional",
+            model.queries.patterns,
+        )
         self.memory = nn.Sequential(nn.Linear(inputs, width), nn.LayerNorm(width), nn.ReLU())
-        self.mask_features, self.instance_queries = _mlp(inputs, width, width), _mlp(inputs, width, width)
-        self.semantic_queries = nn.Parameter(torch.randn(len(config.classes), width))
-        self.layers = nn.ModuleList(Layer(config) for _ in range(config.decoder_layers))
-        self.norm = nn.LayerNorm(width)
-        self.class_head, self.quality_head = _mlp(width, width, len(config.things) + 1), _mlp(width, width, 1)
+        self.mask_features, self.instance_queries = mlp(inputs, width, width), InstanceQueries(inputs, model)
+        self._class_queries = len(model.classes) if config.semantic.endswith("queries") else 0
+        if self._class_queries:
+            self.semantic_queries = nn.Parameter(torch.randn(self._class_queries, width))
+        self.layers = nn.ModuleList(
+            PositionalLayer(config, index == 0) if self.is_positional else MaskedLayer(config)
+            for index in range(config.layers)
+        )
+        self.norm, self.class_head = nn.LayerNorm(width), mlp(width, width, len(model.instance_classes) + 1)
+        if config.quality != "none":
+            self.quality_head = mlp(width, width, 1)
+        if config.semantic == "linear":
+            self.semantic_head = nn.Linear(width, len(model.classes))
         if config.centre_votes:
-            self.vote_head, self.falloff_head = _mlp(inputs, width, 3), nn.Linear(width, 5)
+            self.vote_head, self.falloff_head = mlp(inputs, width, 3), nn.Linear(width, 5)
+        if self.is_positional:
+            self.coder = PositionCoder(width)
+        if config.denoising:
+            self.hint_queries = nn.Embedding(len(model.instance_classes), width)
 
-    def forward(self, tokens: Tensor, positions: Tensor, is_token: Tensor) -> Output:
+    def forward(self, tokens: Tensor, positions: Tensor, is_token: Tensor, hints: Hints | None = None) -> Output:
         """(B, M, inputs) pooled features, at (B, M, 3) positions."""
-        memory, mask_features = self.memory(tokens), self.mask_features(tokens) * self.config.decoder_width**-0.25
-        semantic_queries = self.semantic_queries.repeat(len(tokens), 1, 1)
-        first_guess = self.norm(semantic_queries) @ mask_features.mT
-        chosen = select_queries(first_guess, is_token, self.config, at_random=self.training)
-        queries = torch.cat([self.instance_queries(take(tokens, chosen)), semantic_queries], 1)
-        votes = positions + self.vote_head(tokens) if self.config.centre_votes else None
-        depths = [self._predict(queries, mask_features, chosen, votes)]
-        for layer in self.layers:
-            queries = layer(queries, memory, self._visible(depths[-1], is_token))
-            depths.append(self._predict(queries, mask_features, chosen, votes))
-        return Output(depths, chosen, votes)
+        config, memory = self.config, self.memory(tokens)
+        mask_features = self.mask_features(tokens) * (config.width**-0.25 if config.scales_masks else 1)
+        per_class = self.semantic_queries.repeat(len(tokens), 1, 1) if self._class_queries else memory[:, :0]
+        first_guess = self.norm(per_class) @ mask_features.mT
+        chosen = self.instance_queries(tokens, memory, positions, is_token, first_guess)
+        votes = positions + self.vote_head(tokens) if config.centre_votes else None
+        queries, anchors = torch.cat([chosen.content, per_class], 1), chosen.anchors
+        if votes is not None and chosen.tokens is not None:
+            anchors = take(votes, chosen.tokens)
+        if hints:
+            queries = torch.cat([self.hint_queries(hints.classes), queries], 1)
+            anchors = None if anchors is None else torch.cat([hints.centres, anchors], 1)
+        visible_queries = self._visible_queries(chosen.is_real, hints)
 
-    def _predict(self, queries: Tensor, mask_features: Tensor, chosen: Tensor, votes: Tensor | None) -> Prediction:
-        instance, semantic = self.norm(queries).split([chosen.shape[1], len(self.semantic_queries)], 1)
+        extent = Extent.of(positions, is_token)
+        depths = [] if self.is_positional else [self._predict(queries, mask_features, anchors, votes)]
+        for index, layer in enumerate(self.layers):
+            inside = self._inside(depths[-1]) if depths else is_token[:, None].repeat(1, queries.shape[1], 1)
+            if hints and index == 0:
+                inside[:, : hints.masks.shape[1]] = hints.masks
+            inside &= is_token[:, None]
+            # A query attends to its own mask, or to everything if that is empty.
+            visible = inside | (~inside.any(2, keepdim=True) & is_token[:, None])
+            codes = [self.coder(anchors, positions, extent)] if self.is_positional else []
+            queries = layer(queries, memory, visible, visible_queries, *codes)
+            depths = [*depths * self.training, self._predict(queries, mask_features, anchors, votes)]
+            if self.is_positional and anchors is not None and layer is not self.layers[-1]:
+                anchors = anchors.detach() + self.coder.step(self.norm(queries))
+        if config.semantic == "linear":
+            own = queries[:, -chosen.content.shape[1] :].chunk(self._patterns, dim=1)[0]
+            depths[-1] = replace(depths[-1], semantic=self.semantic_head(self.norm(own)).float().mT)
+        return Output(depths, chosen, positions, votes)
+
+    def _predict(
+        self, queries: Tensor, mask_features: Tensor, anchors: Tensor | None, votes: Tensor | None
+    ) -> Prediction:
+        instance, per_class = self.norm(queries).split([queries.shape[1] - self._class_queries, self._class_queries], 1)
         masks = (instance @ mask_features.mT).float()
-        if votes is not None:
+        if votes is not None and anchors is not None:
             shift, steepness, bias = self.falloff_head(instance).float().split([3, 1, 1], 2)
             with torch.autocast(votes.device.type, enabled=False):
-                distance = _distances(take(votes, chosen) + 0.2 * shift, votes)
+                distance = _distances(anchors + 0.2 * shift, votes)
             masks = torch.addcmul(masks + (bias + 2), functional.softplus(steepness + 1), distance, value=-3)
-        classes, quality = self.class_head(instance).float(), self.quality_head(instance).float()[..., 0]
-        return Prediction(classes, quality, masks, (semantic @ mask_features.mT).float())
+        return Prediction(
+            self.class_head(instance).float(),
+            self.quality_head(instance).float()[..., 0] if self.config.quality != "none" else None,
+            masks,
+            anchors + self.coder.centre(instance) if self.is_positional else None,
+            (per_class @ mask_features.mT).float() if self._class_queries else None,
+        )
 
     @torch.no_grad()
-    def _visible(self, prediction: Prediction, is_token: Tensor) -> Tensor:
-        """A query attends to its own mask, or to everything if that is empty."""
-        semantic = prediction.semantic
-        if self.config.semantic_activation == "softmax":
-            semantic = semantic - semantic.amax(1, keepdim=True) + 1  # its own tokens, and the close calls
-        inside = (torch.cat([prediction.masks, semantic], 1) >= 0) & is_token[:, None]
-        return (inside | ~inside.any(2, keepdim=True)) & is_token[:, None]
+    def _inside(self, prediction: Prediction) -> Tensor:
+        inside, semantic = prediction.masks >= _LEAST_VISIBLE_LOGIT[self.config.attention], prediction.semantic
+        if semantic is None:
+            return inside
+        # Under a softmax, a class sees its own tokens and the close calls.
+        least = semantic.amax(1, keepdim=True) - 1 if self.config.semantic == "softmax_queries" else 0
+        return torch.cat([inside, semantic >= least], 1)
+
+    def _visible_queries(self, is_real: Tensor, hints: Hints | None) -> Tensor | None:
+        """Nobody sees padding, and only its own group sees a denoising query: it would give the answer away."""
+        if not hints and len(is_real) == 1:
+            return None
+        seen = functional.pad(is_real, (0, self._class_queries), value=True)[:, None]
+        if not hints:
+            return seen
+        groups = functional.pad(hints.groups, (0, seen.shape[2]), value=-2)
+        return torch.cat([groups[:, :, None] == hints.groups[:, None], seen.expand(-1, groups.shape[1], -1)], 2)
 
 
 def _distances(a: Tensor, b: Tensor) -> Tensor:

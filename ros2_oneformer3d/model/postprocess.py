@@ -1,10 +1,11 @@
-"""From the last prediction to scored masks and a panoptic map, all on tokens."""
+"""From the last prediction to scored masks and a panoptic map, all on the tokens of one scene."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from ..classes import NO_LABEL
 from .config import ModelConfig
 from .decoder import Prediction
 
@@ -30,21 +31,29 @@ class Panoptic:
     object_scores: Tensor
 
 
-def score_masks(prediction: Prediction, tokens: int, config: ModelConfig) -> ScoredMasks:
-    """The first scene's best (query, class) pairs, rated by class, expected IoU and sharpness, then by NMS."""
-    # Far below zero a sigmoid gives denormals, which make a CPU's matrix product crawl.
-    soft = prediction.masks[0, :, :tokens].clamp(min=-20).sigmoid_()
-    inside = soft > config.mask_threshold
-    sharpness = (soft * inside).sum(1) / (inside.sum(1) + 1e-6)
-    scores = prediction.classes[0].softmax(1)[:, :-1] * (prediction.quality[0].sigmoid() * sharpness)[:, None]
+def score_masks(prediction: Prediction, token_points: Tensor, model: ModelConfig) -> ScoredMasks:
+    """The best (query, class) pairs, rated by class, expected IoU and sharpness, then by matrix NMS."""
+    config, scores = model.output, prediction.classes[0].softmax(1)[:, :-1]
+    if prediction.quality is not None:
+        scores = scores * (prediction.quality.sigmoid() if model.decoder.quality == "sigmoid" else prediction.quality).T
     scores, pairs = scores.flatten().topk(min(config.candidates, scores.numel()))
-    things = pairs.new_tensor(config.things)
-    query, labels = pairs // len(things), things[pairs % len(things)]
-    overlap, area = soft @ soft.T, soft.square().sum(1)
-    iou = overlap / (area[:, None] + area - overlap + 1e-6)
-    scores, order = matrix_nms(iou[query][:, query], labels, scores).sort(descending=True, stable=True)
-    order, scores = order[scores > 0], scores[scores > 0]
-    return ScoredMasks(inside[query[order]], labels[order], scores)
+    classes = pairs.new_tensor(model.instance_classes)
+    labels = classes[pairs % len(classes)]
+    queries, mask = (pairs // len(classes)).unique(return_inverse=True)  # A query often comes up under several classes.
+    # Far below zero a sigmoid gives denormals, which make a CPU's matrix product crawl.
+    soft = prediction.masks[0].index_select(0, queries).clamp_(min=-20).sigmoid_()
+    sharp = soft > config.sharpness_threshold
+    scores, order = (scores * ((soft * sharp).sum(1) / (sharp.sum(1) + 1e-6))[mask]).sort(descending=True, stable=True)
+    mask, labels = mask[order], labels[order]
+    if config.nms != "none" and len(scores):
+        overlap = soft @ soft.T
+        area = overlap.diagonal() if config.nms == "squared" else soft.sum(1)
+        iou = overlap / (area[:, None] + area - overlap).clamp_(min=1e-6)
+        scores, order = matrix_nms(iou[mask][:, mask], labels, scores).sort(descending=True, stable=True)
+        mask, labels = mask[order], labels[order]
+    inside = soft > config.mask_threshold
+    kept = (scores > 0) & (inside.float() @ token_points.float() > config.min_points)[mask]
+    return ScoredMasks(inside[mask[kept]], labels[kept], scores[kept])
 
 
 def matrix_nms(iou: Tensor, labels: Tensor, scores: Tensor) -> Tensor:
@@ -55,21 +64,34 @@ def matrix_nms(iou: Tensor, labels: Tensor, scores: Tensor) -> Tensor:
     return scores * decay.clamp(0, 1)
 
 
+def class_probabilities(prediction: Prediction, model: ModelConfig) -> Tensor:
+    """(M, K); all zero from a model that predicts only instances."""
+    if prediction.semantic is None:
+        return prediction.masks.new_zeros(prediction.masks.shape[2], len(model.classes))
+    logits = prediction.semantic[0].T
+    return logits.sigmoid() if model.decoder.semantic == "sigmoid_queries" else logits.softmax(1)
+
+
 def assemble(
-    prediction: Prediction, proposals: ScoredMasks, token_areas: Tensor, min_score: float, config: ModelConfig
+    probabilities: Tensor, proposals: ScoredMasks, token_areas: Tensor, min_score: float, model: ModelConfig
 ) -> Panoptic:
-    """Give each token to the best mask that covers it. Tokens in no object keep their semantic class."""
-    logits = prediction.semantic[0, :, : len(token_areas)]
-    confidence, semantic = (logits.softmax(0) if config.semantic_activation == "softmax" else logits.sigmoid()).max(0)
-    masks = proposals.masks[proposals.scores >= min_score]
-    owned = masks & (masks.cumsum(0) == 1)
-    area = owned.float() @ token_areas
+    """Give each token to the best mask of a thing that covers it. Tokens in no object keep their semantic class."""
+    confidence, semantic = probabilities.max(1)
+    offered = (proposals.scores >= min_score) & torch.isin(proposals.labels, semantic.new_tensor(model.things))
+    masks, labels, scores = proposals.masks[offered], proposals.labels[offered], proposals.scores[offered]
+    # Rank 0 is for tokens that no mask covers: `argmax` takes the first of equal values.
+    rank = torch.cat([masks.new_zeros(1, len(semantic)), masks]).T.to(torch.uint8).argmax(1)
+    area = token_areas.new_zeros(len(masks) + 1).index_add_(0, rank, token_areas)[1:]
     # What a better mask leaves of a duplicate is a rim, not a second object.
-    kept = ((area >= config.min_object_area) & (area >= _LEAST_SHARE_KEPT * (masks.float() @ token_areas))).nonzero()[
-        :, 0
-    ]
-    instance = (owned[kept] * torch.arange(1, len(kept) + 1, device=kept.device)[:, None]).sum(0)
-    labels, scores = proposals.labels[kept], proposals.scores[kept]
-    label = torch.where(instance > 0, torch.cat([labels.new_zeros(1), labels])[instance], semantic)
-    confidence = torch.where(instance > 0, torch.cat([scores.new_zeros(1), scores])[instance], confidence)
-    return Panoptic(semantic, instance, label, confidence, labels, scores)
+    kept = (area >= model.output.min_object_area) & (area >= _LEAST_SHARE_KEPT * (masks.float() @ token_areas))
+    instance, labels, scores = _at(kept.cumsum(0) * kept, rank, 0), labels[kept], scores[kept]
+    if model.decoder.semantic == "none":
+        semantic = _at(labels, instance, NO_LABEL)
+    return Panoptic(
+        semantic, instance, _at(labels, instance, semantic), _at(scores, instance, confidence), labels, scores
+    )
+
+
+def _at(values: Tensor, numbers: Tensor, otherwise: Tensor | int) -> Tensor:
+    """Numbers count from 1; 0 gives `otherwise`."""
+    return torch.where(numbers > 0, torch.cat([values.new_zeros(1), values])[numbers], otherwise)

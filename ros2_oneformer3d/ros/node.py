@@ -75,7 +75,9 @@ class SegmentationNode(Node):
 
     def _segment(self, message: PointCloud2, settings: Parameters) -> None:
         cloud, header = decode(message), message.header
-        self._segmenter.min_score = settings.min_score
+        self._segmenter.min_score = (
+            self._segmenter.config.output.min_score if settings.min_score == "model" else settings.min_score
+        )
         xyz = cloud.within(settings.min_range, settings.max_range).xyz
         result = self._segmenter.segment(xyz, cloud.rgb, self._find_up(header, settings), cloud.viewpoint)
         if not len(result.voxel_xyz):

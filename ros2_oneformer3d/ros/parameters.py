@@ -1,6 +1,6 @@
 """The node's parameters: each is declared here, once, with its description and range."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -16,14 +16,18 @@ from ..model.config import Settings
 class Parameters(Settings):
     """A frozen one is read at start-up; the others may change while the node runs."""
 
-    model: str = Field("robot", frozen=True, description="robot, or the path of a checkpoint")
+    model: str = Field(
+        "robot", frozen=True, description="robot, scannet, scannet200, s3dis, or the path of a checkpoint"
+    )
     device: str = Field("auto", frozen=True, description="auto, cpu, cuda or cuda:N")
     threads: int = Field(0, ge=0, le=256, frozen=True, description="CPU threads; 0 takes half of the cores, up to 4")
     world_frame: str = Field("odom", description="A TF frame whose z is up; empty to ignore TF")
     up: str | list[float] = Field(
         "auto", description="Up in the cloud's frame when TF does not tell: auto, an axis or a vector"
     )
-    min_score: float = Field(0.3, ge=0, le=1, description="Objects that score lower are left out")
+    min_score: Annotated[float, Field(ge=0, le=1)] | Literal["model"] = Field(
+        "model", description="Objects that score lower are left out: 0 to 1, or the model's own"
+    )
     min_range: float = Field(NEAREST_READING, ge=0, description="Metres; nearer points get no label")
     max_range: float = Field(10.0, gt=0, le=1000, description="Metres; farther points get no label")
     reliability: Literal["auto", "reliable", "best_effort"] = Field(

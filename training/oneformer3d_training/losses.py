@@ -1,134 +1,147 @@
-"""Disentangled matching, and the losses at every depth."""
+"""The losses, at every depth."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from ros2_oneformer3d.classes import NO_LABEL
-from ros2_oneformer3d.geometry.grid import mean_by
-from ros2_oneformer3d.model.batch import Batch
-from ros2_oneformer3d.model.config import ModelConfig
-from ros2_oneformer3d.model.decoder import Output, Prediction
+from ros2_oneformer3d.model.decoder import Hints, Output, Prediction
+from ros2_oneformer3d.model.queries import Queries
+from ros2_oneformer3d.model.selection import take
 
-from .crops import Crop
+from .matching import match
 from .recipe import Recipe
+from .targets import Targets
+
+Terms = dict[str, Tensor]
 
 
-@dataclass(frozen=True)
-class Targets:
-    label: Tensor  # (B, M) NO_LABEL on padding
-    instance: Tensor  # (B, M) 0, or an object's number, distinct across the batch
+class Criterion:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._config, self._model = recipe, recipe.losses, recipe.model
 
-    @classmethod
-    def of(cls, crops: Sequence[Crop], batch: Batch) -> "Targets":
-        label, instance = (
-            batch.slot.new_full(batch.is_token.shape, NO_LABEL),
-            batch.slot.new_zeros(batch.is_token.shape),
+    def __call__(self, output: Output, targets: Targets, hinted: tuple[Hints, Tensor] | None = None) -> Terms:
+        """Each term, weighted. `hinted` holds the denoising queries and their matching."""
+        config, queries = self._config, output.queries
+        hint_count = hinted[1].shape[1] if hinted else 0
+        is_judged = queries.is_real
+        if queries.tokens is not None and not self._recipe.is_hungarian:
+            is_judged = is_judged & targets.is_counted.gather(1, queries.tokens)
+        by_depth: dict[str, list[Tensor]] = defaultdict(list)
+        for depth in output.depths:
+            listed = self._only_listed_classes(depth, targets) if config.separate_class_lists else depth
+            own, terms = listed.rows(slice(hint_count, None)) if hint_count else listed, {}
+            if queries.is_real.shape[1]:
+                terms = self._instance_terms(own, match(own, queries, targets, self._recipe), is_judged, targets)
+                terms["mask_dice"] = terms["mask_dice"] * (config.last_dice_factor if depth is output.depths[-1] else 1)
+            if own.semantic is not None:
+                terms |= self._semantic_terms(own.semantic, queries, targets)
+            terms = {name: getattr(config, name) * value for name, value in terms.items()}
+            if hinted:
+                noisy = self._instance_terms(
+                    replace(listed.rows(slice(hint_count)), quality=None), hinted[1], hinted[0].groups >= 0, targets
+                )
+                terms["denoising"] = torch.stack(
+                    [getattr(self._recipe.denoising, name) * value for name, value in noisy.items()]
+                ).sum()
+            for name, value in terms.items():
+                by_depth[name].append(value)
+        terms = {
+            name: torch.stack(values).sum() / (1 if config.sums_depths else len(values))
+            for name, values in by_depth.items()
+        }
+        if output.votes is not None:
+            terms["votes"] = config.votes * _vote_loss(output.votes, output.positions, targets)
+        if queries.foreground is not None:
+            loss = functional.binary_cross_entropy_with_logits(
+                queries.foreground, (targets.owner > 0).float(), reduction="none"
+            )
+            terms["foreground"] = config.foreground * (loss * _shares(targets.is_counted, False)).sum()
+        return terms
+
+    def _instance_terms(self, prediction: Prediction, matching: Tensor, is_judged: Tensor, targets: Targets) -> Terms:
+        config, is_matched = self._config, matching > 0
+        by_scene = config.mean_by_scene != "nothing"
+        # A large object may hold many queries, and must not drown out the small ones.
+        rivals = (
+            torch.zeros_like(targets.classes).scatter_add_(1, matching, torch.ones_like(matching)).gather(1, matching)
         )
-        for index, crop in enumerate(crops):
-            label[index, : len(crop.label)] = crop.label
-            instance[index, : len(crop.label)] = (crop.instance + index * label.shape[1]) * (crop.instance > 0)
-        return cls(label, instance)
+        share = is_matched / rivals**0.5
+        class_weight = torch.where(is_matched, share / share[is_matched].mean(), config.no_object) * is_judged
+        class_loss = functional.cross_entropy(
+            prediction.classes.mT, targets.classes.gather(1, matching), reduction="none"
+        )
 
+        scene, query = is_matched.nonzero().unbind(1)
+        logits = prediction.masks.flatten(0, 1).index_select(0, scene * matching.shape[1] + query)
+        target, counted = targets.masks[scene, matching[scene, query]].float(), targets.is_counted.float()[scene]
+        soft, weight = logits.sigmoid() * counted, _shares(share, by_scene)[scene, query]
+        bce = functional.binary_cross_entropy_with_logits(logits, target, counted, reduction="none")
+        terms = {
+            "classes": (class_loss * _shares(class_weight, config.mean_by_scene == "everything")).sum(),
+            "mask_bce": (bce.sum(1) / counted.sum(1)) @ weight,
+            "mask_dice": dice_loss(soft, target, 1) @ weight,
+        }
+        if prediction.centres is not None:
+            distance = (prediction.centres - take(targets.centres, matching)).abs().sum(2)
+            terms["centres"] = (distance * _shares(share, False)).sum()
+        if prediction.quality is not None:
+            hard, quality = (soft >= 0.5).float(), prediction.quality[scene, query]
+            iou = (hard * target).sum(1) / torch.maximum(hard, target).sum(1)
+            if self._model.decoder.quality == "sigmoid":
+                terms["quality"] = functional.binary_cross_entropy_with_logits(quality, iou, reduction="none") @ weight
+            else:
+                is_good = torch.zeros_like(share).index_put_((scene, query), (iou > 0.5).float())
+                terms["quality"] = (
+                    (quality - iou).square()
+                    @ (is_good / is_good.sum(1, keepdim=True).clamp(min=1))[scene, query]
+                    / len(share)
+                )
+        return terms
 
-def match(cost: Tensor, owner: Tensor, per_object: int | None) -> Tensor:
-    """Which of the (B, Q) queries are among the `per_object` cheapest of the object that owns their token.
+    def _semantic_terms(self, logits: Tensor, queries: Queries, targets: Targets) -> Terms:
+        label, kind = targets.label, self._model.decoder.semantic
+        if kind == "linear" and queries.tokens is not None:
+            label = torch.where(queries.is_real, label.gather(1, queries.tokens), NO_LABEL)[:, : logits.shape[2]]
+        one_hot = (label[:, None] == torch.arange(logits.shape[1], device=label.device)[:, None]).float()
+        is_counted = label != NO_LABEL
+        if kind == "sigmoid_queries":
+            probability, is_counted = logits.sigmoid(), is_counted | targets.is_counted
+            loss = functional.binary_cross_entropy_with_logits(logits, one_hot, reduction="none").mean(1)
+        else:
+            log_probability = logits.log_softmax(1)
+            probability, loss = log_probability.exp(), -(log_probability * one_hot).sum(1)
+        terms = {"semantic": (loss * _shares(is_counted, self._config.mean_by_scene == "everything")).sum()}
+        if self._config.semantic_dice:
+            dice, is_present = dice_loss(probability * is_counted[:, None], one_hot, (0, 2)), one_hot.sum((0, 2)) > 0
+            terms["semantic_dice"] = (dice * is_present).sum() / is_present.sum().clamp(min=1)
+        return terms
 
-    A query can only match its own object, so each has one cost and no assignment problem arises.
-    """
-    if per_object is None:
-        return owner > 0
-    rank = cost.argsort(dim=1, stable=True).argsort(dim=1)
-    cheaper_rivals = ((owner[:, :, None] == owner[:, None]) & (rank[:, None] < rank[:, :, None])).sum(2)
-    return (owner > 0) & (cheaper_rivals < per_object)
+    def _only_listed_classes(self, prediction: Prediction, targets: Targets) -> Prediction:
+        is_foreign = ~targets.is_listed
+        classes = prediction.classes.masked_fill(
+            functional.pad(is_foreign[:, self._model.instance_classes], (0, 1))[:, None], -1e4
+        )
+        semantic = None if prediction.semantic is None else prediction.semantic.masked_fill(is_foreign[..., None], -1e4)
+        return replace(prediction, classes=classes, semantic=semantic)
 
 
 def dice_loss(probability: Tensor, target: Tensor, dim: int | tuple[int, ...]) -> Tensor:
     return 1 - (2 * (probability * target).sum(dim) + 1) / (probability.sum(dim) + target.sum(dim) + 1)
 
 
-class Criterion:
-    def __init__(self, config: ModelConfig, recipe: Recipe) -> None:
-        self._config, self._recipe = config, recipe
-
-    def __call__(self, output: Output, batch: Batch, targets: Targets) -> dict[str, Tensor]:
-        """Each term, weighted, and averaged over the depths."""
-        things, device = self._config.things, batch.slot.device
-        owner = targets.instance.gather(1, output.query_tokens)
-        masks = (owner[:, :, None] == targets.instance[:, None]).float() * batch.is_token[:, None]
-        thing_of_class = torch.full((NO_LABEL + 1,), len(things), device=device)
-        thing_of_class[things] = torch.arange(len(things), device=device)
-        classes = thing_of_class[targets.label.gather(1, output.query_tokens)]
-        one_hot = (targets.label[:, None] == torch.arange(len(self._config.classes), device=device)[:, None]).float()
-        depths = [
-            self._instance_terms(depth, owner, classes, masks, batch.is_token) | self._semantic_terms(depth, one_hot)
-            for depth in output.depths
-        ]
-        terms = {name: torch.stack([depth[name] for depth in depths]).mean() for name in depths[0]}
-        if output.votes is not None:
-            terms["votes"] = _vote_loss(output.votes, batch.positions, targets.instance)
-        return {name: getattr(self._recipe.losses, name) * value for name, value in terms.items()}
-
-    def _instance_terms(
-        self, prediction: Prediction, owner: Tensor, classes: Tensor, masks: Tensor, is_token: Tensor
-    ) -> dict[str, Tensor]:
-        # Only a query on an object can be matched, so only those masks are looked at.
-        scene, query = (owner > 0).nonzero().unbind(1)
-        rows = scene * owner.shape[1] + query
-        logits, target = (values.flatten(0, 1).index_select(0, rows) for values in (prediction.masks, masks))
-        counted = is_token.float()[scene]
-        soft = logits.sigmoid() * counted
-        bce = functional.binary_cross_entropy_with_logits(logits, target, counted, reduction="none").sum(
-            1
-        ) / counted.sum(1)
-        dice = dice_loss(soft, target, 1)
-        with torch.no_grad():
-            cost = torch.zeros_like(prediction.quality)
-            cost[scene, query] = bce + dice - 0.5 * prediction.classes.softmax(2)[scene, query, classes[scene, query]]
-            is_matched = match(cost, owner, self._recipe.matches_per_object)
-            hard = (soft > 0.5).float()
-            iou = (hard * target).sum(1) / torch.maximum(hard, target).sum(1)
-            # A large object holds many queries, and must not drown out the small ones.
-            share = (
-                is_matched
-                / torch.bincount(owner[is_matched], minlength=is_token.numel() + 1)[owner].clamp(min=1) ** 0.5
-            )
-            weight = share[scene, query] / share.sum().clamp(min=1)
-            class_weight = torch.where(is_matched, share / share[is_matched].mean(), self._recipe.losses.no_object)
-        wanted = torch.where(is_matched, classes, len(self._config.things))
-        class_loss = functional.cross_entropy(prediction.classes.flatten(0, 1), wanted.flatten(), reduction="none")
-        quality = functional.binary_cross_entropy_with_logits(prediction.quality[scene, query], iou, reduction="none")
-        return {
-            "classes": class_loss @ class_weight.flatten() / class_weight.sum(),
-            "mask_bce": bce @ weight,
-            "mask_dice": dice @ weight,
-            "quality": quality @ weight,
-        }
-
-    def _semantic_terms(self, prediction: Prediction, one_hot: Tensor) -> dict[str, Tensor]:
-        logits, is_labelled = prediction.semantic, one_hot.sum(1, keepdim=True)
-        if self._config.semantic_activation == "softmax":
-            log_probability = logits.log_softmax(1)
-            probability, loss = log_probability.exp(), -log_probability * one_hot
-        else:
-            probability = logits.sigmoid()
-            loss = (
-                functional.binary_cross_entropy_with_logits(logits, one_hot, is_labelled, reduction="none")
-                / logits.shape[1]
-            )
-        is_present = one_hot.sum((0, 2)) > 0
-        dice = dice_loss(probability * is_labelled, one_hot, (0, 2))
-        return {
-            "semantic": loss.sum() / is_labelled.sum().clamp(min=1),
-            "semantic_dice": (dice * is_present).sum() / is_present.sum().clamp(min=1),
-        }
+def _shares(weights: Tensor, by_scene: bool) -> Tensor:
+    """(B, N) weights scaled to sum to 1; `by_scene` gives each scene that has any an equal part."""
+    if by_scene:
+        weights = weights / weights.sum(1, keepdim=True).clamp(min=1e-6)
+    return weights / weights.sum().clamp(min=1e-6)
 
 
-def _vote_loss(votes: Tensor, positions: Tensor, instance: Tensor) -> Tensor:
-    owner = instance.flatten()
-    centres = mean_by(positions.flatten(0, 1), owner, len(owner) + 1)[owner]
-    weight = (owner > 0) / torch.bincount(owner)[owner] ** 0.5
-    return (votes.flatten(0, 1) - centres).abs().sum(1) @ weight / weight.sum().clamp(min=1)
+def _vote_loss(votes: Tensor, positions: Tensor, targets: Targets) -> Tensor:
+    sizes = targets.masks.sum(2, keepdim=True).clamp(min=1)
+    centres = take(targets.masks.float() @ positions / sizes, targets.owner)
+    weight = (targets.owner > 0) / take(sizes, targets.owner)[..., 0] ** 0.5
+    return ((votes - centres).abs().sum(2) * _shares(weight, False)).sum()

@@ -5,14 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from ros2_oneformer3d.classes import NO_LABEL
 from ros2_oneformer3d.errors import InputError, naming
 from ros2_oneformer3d.io.atomic import replacing
-from ros2_oneformer3d.io.cloud import as_bytes
-from ros2_oneformer3d.io.npz import read_arrays
+from ros2_oneformer3d.io.cloud import Cloud
+from ros2_oneformer3d.io.files import SUFFIXES, read_cloud
+
+from .cells import merge_by_cell
 
 FORMAT_VERSION = 1
+
+_BACKGROUND = ("ceiling", "other")  # To a model that lacks these classes, their points are unlabelled.
+_TOUCHING = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,13 +32,22 @@ class Scene:
     class_names: Sequence[str]
     viewpoint: np.ndarray | None = None  # where the camera was, for a single frame
     up: np.ndarray | None = None  # estimated when it is not given
+    superpoints: np.ndarray | None = None  # (N,)
+    alignment: np.ndarray | None = None  # (4, 4) to the axes in which boxes are scored
+    source: str = ""  # the data set
+    is_listed: np.ndarray | None = None  # for each class, whether the scene's own list had it
 
     def select(self, points: np.ndarray) -> "Scene":
         """The points at these indices."""
-        rgb = None if self.rgb is None else self.rgb.take(points, axis=0)
+        per_point = {name: getattr(self, name) for name in ("xyz", "rgb", "label", "instance", "superpoints")}
         return replace(
-            self, xyz=self.xyz.take(points, axis=0), rgb=rgb, label=self.label[points], instance=self.instance[points]
+            self, **{name: part.take(points, axis=0) for name, part in per_point.items() if part is not None}
         )
+
+    def thinned(self, spacing: float) -> "Scene":
+        """One valid point in each cell. Near a camera there are hundreds to a voxel, which only slow training."""
+        valid = np.flatnonzero(np.isfinite(self.xyz[:, 0]))
+        return self.select(valid[merge_by_cell(self.xyz[valid], spacing)[1]])
 
 
 def find_segments(label: np.ndarray, instance: np.ndarray, things: Sequence[int]) -> tuple[np.ndarray, ...]:
@@ -49,36 +66,98 @@ def save_scene(path: Path, scene: Scene) -> None:
         np.savez(file, format_version=FORMAT_VERSION, **arrays)  # type: ignore[arg-type]
 
 
-def find_scenes(folder: Path) -> list[Path]:
-    paths = sorted(
-        path for path in folder.rglob("*") if path.suffix.lower() == ".npz" and not path.name.startswith(".")
-    )
-    if not paths:
-        raise InputError(f"there is no labelled .npz file in {folder}")
+def find_scenes(*folders: Path) -> list[Path]:
+    paths = []
+    for folder in folders:
+        found = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
+        if not found:
+            raise InputError(f"{folder} is no folder with labelled {', '.join(SUFFIXES)} files in it")
+        paths += found
     return paths
 
 
-def load_scene(path: Path, class_names: Sequence[str]) -> Scene:
-    """With its labels renumbered by name to `class_names`."""
+def load_scene(path: Path, class_names: Sequence[str], things: Sequence[int] = ()) -> Scene:
+    """Labels are renumbered by name to `class_names`; in a file that names no classes, they count in that list.
+
+    Where none of the points of one of the `things` has an instance, each connected piece becomes one.
+    """
+    cloud = read_cloud(path).within()
+    arrays = cloud.arrays
     with naming(path):
-        arrays = read_arrays(path, required=("xyz", "label", "instance", "class_names"))
         if (version := arrays.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
             raise InputError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
-        xyz, label, instance = arrays["xyz"], arrays["label"], arrays["instance"]
-        for name, values in (("label", label), ("instance", instance)):
-            if values.shape != xyz.shape[:1] or values.dtype.kind not in "iu" or values.min(initial=0) < 0:
-                raise InputError(f"{name} must hold one integer from 0 up for each row of xyz {xyz.shape}")
-        label = _renumbered(label, arrays["class_names"].ravel().tolist(), class_names)
-        rgb = as_bytes(arrays["rgb"]) if "rgb" in arrays else None
-    return Scene(xyz, rgb, label, instance, class_names, arrays.get("viewpoint"), arrays.get("up"))
+        label, instance = _whole_numbers(cloud, "label", NO_LABEL), _whole_numbers(cloud, "instance", 0)
+        if label is None:
+            raise InputError(f"it has no field named label, only: {', '.join(arrays)}")
+        names = np.ravel(arrays.get("class_names", class_names)).astype(str).tolist()
+        label = _renumbered(label, names, class_names)
+        instance = _with_missing_objects(
+            cloud.xyz, label, np.zeros_like(label, np.int64) if instance is None else instance, things
+        )
+        superpoints = _whole_numbers(cloud, "superpoints", 0)
+    up, alignment, source = arrays.get("up"), arrays.get("alignment"), str(arrays.get("source", ""))
+    return Scene(
+        cloud.xyz,
+        cloud.rgb,
+        label,
+        instance,
+        class_names,
+        cloud.viewpoint,
+        up,
+        superpoints,
+        alignment,
+        source,
+        np.isin(class_names, names),
+    )
+
+
+def _whole_numbers(cloud: Cloud, name: str, blank: int) -> np.ndarray | None:
+    """CloudCompare saves a field as floats, under a prefix. NaN and negative values give `blank`."""
+    fields = [values for key, values in cloud.arrays.items() if key.lower().removeprefix("scalar_") == name]
+    if not fields:
+        return None
+    values = fields[0]
+    if len(fields) > 1:
+        raise InputError(f"it has {len(fields)} fields for {name}: delete all but one")
+    if values.shape != cloud.xyz.shape[:1] or values.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold one number for each of the {len(cloud.xyz)} points")
+    if values.dtype.kind != "u":
+        values = np.where(values >= 0, values, np.int64(blank))
+    if values.dtype.kind == "f" and not (np.isfinite(values).all() and np.array_equal(values, values.round())):
+        raise InputError(f"{name} must hold whole numbers; was the cloud resampled with interpolation?")
+    return values.astype(np.int64)
 
 
 def _renumbered(label: np.ndarray, names: Sequence[str], new_names: Sequence[str]) -> np.ndarray:
-    used = np.flatnonzero(np.bincount(label[label < NO_LABEL].astype(np.intp))).tolist()
-    if max(used, default=0) >= len(names) or label.max(initial=0) > NO_LABEL:
-        raise InputError(f"a label is beyond its {len(names)} class_names; {NO_LABEL} marks unlabelled points")
+    labelled = label[label != NO_LABEL]
+    if labelled.max(initial=0) >= len(names):
+        raise InputError(
+            f"it has the label {labelled.max()}, but there are {len(names)} classes, counted from 0: "
+            "name more with --add-class or --classes"
+        )
+    used = [
+        index
+        for index in np.flatnonzero(np.bincount(labelled)).tolist()
+        if names[index] in new_names or names[index] not in _BACKGROUND
+    ]
     if unknown := [names[index] for index in used if names[index] not in new_names]:
-        raise InputError(f"it uses classes that the model lacks: {', '.join(map(str, unknown))}")
+        raise InputError(
+            f"it uses classes that the model lacks: {', '.join(unknown)}. To train them, give --add-class or --classes"
+        )
     numbers = np.full(NO_LABEL + 1, NO_LABEL, np.uint16)
     numbers[used] = [new_names.index(names[index]) for index in used]
     return numbers[label]
+
+
+def _with_missing_objects(
+    xyz: np.ndarray, label: np.ndarray, instance: np.ndarray, things: Sequence[int]
+) -> np.ndarray:
+    present, numbered = (np.flatnonzero(np.bincount(labels)) for labels in (label, label[instance > 0]))
+    for thing in np.setdiff1d(np.intersect1d(present, things), numbered):
+        points = np.flatnonzero((label == thing) & np.isfinite(xyz).all(1))
+        if len(points):
+            cells, _, cell = merge_by_cell(xyz[points] - xyz[points[0]], _TOUCHING)
+            first, second = KDTree(cells).query_pairs(2 * _TOUCHING, output_type="ndarray").T
+            graph = coo_matrix((np.ones(len(first), bool), (first, second)), shape=(len(cells), len(cells)))
+            instance[points] = instance.max() + 1 + connected_components(graph, directed=False)[1][cell]
+    return instance

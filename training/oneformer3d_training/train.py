@@ -1,151 +1,212 @@
 """The training loop. A run lives in one folder, and carries on from wherever it stopped."""
 
+import math
 import time
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass, replace
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
+from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
-from ros2_oneformer3d.checkpoints import Checkpoint, load_checkpoint, save_checkpoint
+from ros2_oneformer3d import Segmenter
+from ros2_oneformer3d.checkpoints import Checkpoint, save_checkpoint
 from ros2_oneformer3d.devices import has_fast_bfloat16
 from ros2_oneformer3d.errors import InputError
 from ros2_oneformer3d.io.atomic import replacing
 from ros2_oneformer3d.model.batch import Batch
 from ros2_oneformer3d.model.network import OneFormer3D
 
-from .crops import Crop, Crops
-from .losses import Criterion, Targets
+from .denoising import make_hints
+from .evaluate import evaluate
+from .losses import Criterion, Terms
+from .optimisers import learning_rate, make_optimisers
+from .processes import Process
 from .recipe import Recipe, Stage
-from .scenes import find_scenes
+from .sampling.crops import Crops
+from .sampling.samples import Sample
+from .sampling.whole_scenes import WholeScenes
+from .targets import Targets
+from .transfer import start_from
 
 T = TypeVar("T")
 
-_SECONDS_BETWEEN_SAVES = 60
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe
+    scenes: list[Path]
+    process: Process
+    validation_scenes: Sequence[Path] = ()
+    workers: int = 0
+    seconds_between_saves: float = 60
+
+
+@dataclass(frozen=True)
+class Report:
+    losses: dict[str, float]
+    scores: dict[str, float]
+    """Empty, except after a validation."""
 
 
 class Run:
-    """One stage of a recipe. Its folder holds `state.pt` to resume from, and `model.safetensors` to use."""
+    """One stage. Its folder holds `state.pt` to resume from, `last.safetensors`, and perhaps `best.safetensors`."""
 
-    def __init__(
-        self, recipe: Recipe, stage: Stage, data: Path, folder: Path, start: str | Path | None, device: torch.device
-    ) -> None:
-        self.recipe, self.stage, self.device, self.step = recipe, stage, device, 0
-        self.weights_path, self._state_path = folder / "model.safetensors", folder / "state.pt"
-        self._paths = find_scenes(data)
+    def __init__(self, job: Job, stage: Stage, folder: Path, start: str | Path | None) -> None:
+        self.job, self.stage, self.folder, self.step, self._best = job, stage, folder, 0, -1.0
+        self.weights_path, self._state_path = folder / "last.safetensors", folder / "state.pt"
+        recipe, device = job.recipe, job.process.device
+        self._batches_per_step = recipe.batches.accumulate * job.process.count
+        self.steps = stage.steps or math.ceil(
+            (stage.epochs or 1) * len(job.scenes) / (recipe.batches.scenes * self._batches_per_step)
+        )
         self._is_mixed = recipe.precision == "bfloat16" or (recipe.precision == "auto" and has_fast_bfloat16(device))
         torch.manual_seed(stage.seed)
-        self.model = (OneFormer3D(recipe.model) if start is None else load_checkpoint(start).model).to(device).train()
-        self._optimisers = _optimisers(self.model, stage)
+        self.model, self._licence = OneFormer3D(recipe.model), recipe.licence
+        if start is not None and (inherited := start_from(self.model, start)) != recipe.licence:
+            self._licence = f"{recipe.licence}; trained from weights under: {inherited}"
         self._identity = {
             "recipe": recipe.model_dump_json(exclude={"stages", "licence", "provenance"}) + stage.model_dump_json(),
-            "data": [str(path.relative_to(data)) for path in self._paths],
-            "starting weights": sum(
-                float(weight.detach().cpu().half().double().sum()) for weight in self.model.parameters()
-            ),
+            "data": [(path.name, path.stat().st_size) for path in job.scenes],
+            "number of processes": job.process.count,
+            "starting weights": math.fsum(weight.flatten()[0].item() for weight in self.model.parameters()),
         }
+        self._optimisers = make_optimisers(self.model.to(device), stage)
         if self._state_path.exists():
             self._resume()
         elif self.weights_path.exists():
             raise InputError(f"{self.weights_path} exists with no state.pt to resume from: choose another folder")
 
-    def train(self, workers: int) -> Iterator[dict[str, float]]:
-        """Takes the remaining steps, and yields the losses of each."""
-        criterion, saved = Criterion(self.model.config, self.recipe), time.monotonic()
-        crops = Crops(self._paths, self.model.config, self.stage)
-        for batch in DataLoader(crops, None, sampler=range(self.step, self.stage.steps), num_workers=workers):
-            if isinstance(batch, InputError):
-                raise batch
-            losses = self._learn(criterion, [_moved(crop, self.device) for crop in batch])
+    def train(self) -> Iterator[Report]:
+        """Takes the remaining steps, and reports each."""
+        job, process, saved = self.job, self.job.process, time.monotonic()
+        samples = (Crops if job.recipe.batches.kind == "crops" else WholeScenes)(
+            job.scenes, job.recipe, self.stage.seed
+        )
+        numbers = range(
+            self.step * self._batches_per_step + process.rank, self.steps * self._batches_per_step, process.count
+        )
+        batches = zip(numbers, DataLoader(samples, None, sampler=numbers, num_workers=job.workers), strict=True)
+        # A batch with no object leaves some heads unused.
+        network = DistributedDataParallel(self.model, find_unused_parameters=True) if process.count > 1 else self.model
+        while self.step < self.steps:
+            taken = list(islice(batches, job.recipe.batches.accumulate))
+            with _without_denormals():
+                losses = self._learn(network.train(), taken)
             self.step += 1
-            if self.step == self.stage.steps or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+            is_due = (self.steps - self.step) % math.ceil(self.steps / self.stage.validations) == 0
+            scores = self._validate() if is_due and job.validation_scenes and process.rank == 0 else {}
+            if scores or self.step == self.steps or time.monotonic() - saved > job.seconds_between_saves:
                 self.save()
                 saved = time.monotonic()
-            yield losses
+            yield Report(losses, scores)
+        process.wait_for_all()
 
-    def _learn(self, criterion: Criterion, crops: list[Crop]) -> dict[str, float]:
-        torch.manual_seed(self.stage.seed * 2**32 + self.step)
-        batch = Batch.of([crop.voxels for crop in crops], len(self.model.config.widths))
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._is_mixed):
-            output = self.model(batch)
-        losses = criterion(output, batch, Targets.of(crops, batch))
+    def _learn(
+        self, network: torch.nn.Module, batches: list[tuple[int, list[Sample] | InputError]]
+    ) -> dict[str, float]:
         self.model.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
-        if not torch.nn.utils.clip_grad_norm_(self.model.parameters(), 5.0, foreach=True).isfinite():
+        totals = Counter[str]()
+        for number, samples in batches:
+            if isinstance(samples, InputError):
+                raise samples
+            torch.manual_seed(self.stage.seed * 1_000_003 + number)  # A CPU's generator reads only 32 bits.
+            is_shared_later = isinstance(network, DistributedDataParallel) and number != batches[-1][0]
+            with network.no_sync() if is_shared_later else nullcontext():  # type: ignore[operator]
+                terms = self._losses(network, [_moved(sample, self.job.process.device) for sample in samples])
+                values = torch.stack(list(terms.values())) / len(batches)
+                values.sum().backward()
+            totals.update(dict(zip(terms, values.tolist(), strict=True)))
+        norm = torch.nn.utils.clip_grad_norm_(
+            self.model.parameters(), self.stage.max_gradient_norm or math.inf, foreach=True
+        )
+        if not norm.isfinite():
+            culprit = next((f"{name} loss" for name, value in totals.items() if not math.isfinite(value)), "gradient")
             raise InputError(
-                f"the gradient is not finite at step {self.step}: lower learning_rate. The last save is intact"
+                f"the {culprit} is not finite at step {self.step + 1}: lower learning_rate. The last save is intact"
             )
         for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self.stage.learning_rate * _schedule(self.step, self.stage.steps)
+            for group in optimiser.param_groups:
+                group["lr"] = learning_rate(self.stage, self.step, self.steps) * group.get("factor", 1)
             optimiser.step()
-        return {name: value.item() for name, value in losses.items()}
+        return dict(totals)
+
+    def _losses(self, network: torch.nn.Module, samples: list[Sample]) -> Terms:
+        recipe = self.job.recipe
+        batch = Batch.of([sample.voxels for sample in samples], recipe.model.backbone)
+        targets, hinted = Targets.of(samples, batch.is_token, recipe), None
+        if recipe.model.decoder.denoising and any(targets.counts):
+            hinted = make_hints(targets, batch.pool(batch.centroids), recipe.denoising)
+        with torch.autocast(self.job.process.device.type, torch.bfloat16, enabled=self._is_mixed):
+            output = network(batch, hinted[0] if hinted else None)
+        return Criterion(recipe)(output, targets, hinted)
+
+    def _validate(self) -> dict[str, float]:
+        scores = evaluate(Segmenter(self.model, str(self.job.process.device)), self.job.validation_scenes).means()
+        if (score := scores.get("AP", 0) + scores.get("IoU", 0)) > self._best:
+            self._best = score
+            self._save_weights(self.folder / "best.safetensors")
+        return scores
 
     def save(self) -> None:
+        if self.job.process.rank:
+            return
         state = {
             "identity": self._identity,
             "step": self.step,
+            "best": self._best,
             "model": self.model.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
         }
         with replacing(self._state_path) as file:
             torch.save(state, file)
-        save_checkpoint(self.weights_path, Checkpoint(self.model, self.recipe.licence, self.recipe.provenance))
+        self._save_weights(self.weights_path)
+
+    def _save_weights(self, path: Path) -> None:
+        recipe = self.job.recipe
+        save_checkpoint(path, Checkpoint(self.model, self._licence, recipe.provenance), recipe.saves_half)
 
     def _resume(self) -> None:
-        state = torch.load(self._state_path, map_location=self.device, weights_only=True)
+        state = torch.load(self._state_path, map_location=self.job.process.device, weights_only=True)
         if changed := [part for part, value in self._identity.items() if state["identity"][part] != value]:
-            raise InputError(
-                f"{self._state_path.parent} holds a run that differs in its {changed[0]}: choose another folder"
-            )
-        self.step = state["step"]
+            raise InputError(f"{self.folder} holds a run that differs in its {changed[0]}: choose another folder")
+        self.step, self._best = state["step"], state["best"]
         self.model.load_state_dict(state["model"])
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
+        if self.job.process.rank == 0:  # A kill may have come between the two files.
+            self._save_weights(self.weights_path)
 
 
 def runs(
-    recipe: Recipe,
-    data: Path,
-    folder: Path,
-    start: str | Path | None,
-    device: torch.device,
-    only_stage: int | None = None,
-    steps: int | None = None,
+    job: Job, folder: Path, start: str | Path | None = None, only_stage: int | None = None, steps: int | None = None
 ) -> Iterator[Run]:
     """A run for each stage. Each starts from the weights of the one before, so train it before taking the next."""
-    if only_stage and only_stage > len(recipe.stages):
-        raise InputError(f"there is no stage {only_stage}: the recipe has {len(recipe.stages)}")
+    stages = job.recipe.stages
+    if only_stage and only_stage > len(stages):
+        raise InputError(f"there is no stage {only_stage}: the recipe has {len(stages)}")
     if only_stage and only_stage > 1 and start is None:
         raise InputError(f"stage {only_stage} needs weights to start from: give --start")
-    for number, stage in enumerate(recipe.stages, start=1):
+    for number, stage in enumerate(stages, start=1):
         if only_stage in (None, number):
-            run = Run(
-                recipe,
-                stage.model_copy(update={"steps": steps or stage.steps}),
-                data,
-                folder / f"stage{number}",
-                start,
-                device,
-            )
+            run = Run(job, stage.model_copy(update={"steps": steps or stage.steps}), folder / f"stage{number}", start)
             yield run
             start = run.weights_path
 
 
-def _optimisers(model: OneFormer3D, stage: Stage) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden matrices, where it learns several times faster than AdamW, and AdamW for the rest."""
-    matrices = {weight: None for weight in model.parameters() if weight.ndim == 2 and min(weight.shape) >= 32}
-    others = [weight for weight in model.parameters() if weight not in matrices]
-    return [
-        torch.optim.Muon(list(matrices), weight_decay=stage.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
-    ]
-
-
-def _schedule(step: int, steps: int) -> float:
-    """A short warm-up, a plateau, and a straight fall to zero over the last 70%."""
-    return min((step + 1) / min(100, steps / 10), 1.0, (steps - step) / (0.7 * steps))
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """A confident model gives many, and a CPU is slow on them. Readers need them: a PCD's packed colour can be one."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _moved(value: T, device: torch.device) -> T:

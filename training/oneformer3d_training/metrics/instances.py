@@ -1,21 +1,27 @@
 """Average precision of masks, by the protocol of the ScanNet benchmark."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from .overlaps import Overlaps
+from .verdicts import Verdicts
 
 LEAST_POINTS = 100
 """A smaller true object need not be found."""
 
 
 class InstanceMatches:
-    def __init__(self, classes: int, thresholds: Sequence[float], least_predicted_points: int = LEAST_POINTS) -> None:
-        self._classes, self._thresholds, self._least_predicted_points = classes, thresholds, least_predicted_points
-        self._verdicts: dict[tuple[float, int], list[tuple[float, bool]]] = defaultdict(list)
-        self._objects: Counter[int] = Counter()
+    def __init__(
+        self,
+        classes: int,
+        thresholds: Sequence[float],
+        least_predicted_points: int = LEAST_POINTS,
+        excuses_class_0: bool = False,
+    ) -> None:
+        """The official code takes objects of a class with the id 0, such as S3DIS's ceilings, for ones to excuse."""
+        self._least_predicted_points, self._excuses_class_0 = least_predicted_points, excuses_class_0
+        self.verdicts = {threshold: Verdicts(classes) for threshold in thresholds}
 
     def add(self, truth: Overlaps, masks: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> None:
         shared, true_sizes = truth.with_masks(masks), truth.sizes
@@ -25,38 +31,40 @@ class InstanceMatches:
             objects = truth.is_object & (truth.label == label)
             wanted = objects & (true_sizes >= LEAST_POINTS)
             offered = (labels == label) & (sizes >= self._least_predicted_points)
-            excusable = shared[~truth.is_object | (objects & ~wanted)][:, offered].sum(0) / sizes[offered]
+            excused = ~truth.is_object | (objects & (~wanted | (self._excuses_class_0 and label == 0)))
+            excusable = shared[excused][:, offered].sum(0) / sizes[offered]
             best_iou = iou[objects][:, offered].max(0, initial=0)
-            self._objects[label] += int(wanted.sum())
-            for threshold in self._thresholds:
+            for threshold, verdicts in self.verdicts.items():
+                right, duplicates = _claim(iou[wanted][:, offered] > threshold, scores[offered])
                 strays = scores[offered][(best_iou <= threshold) & (excusable <= threshold)]
-                verdicts = self._verdicts[threshold, label]
-                verdicts += _claim(iou[wanted][:, offered] > threshold, scores[offered])
-                verdicts += [(score, False) for score in strays.tolist()]
+                verdicts.add(label, right, [*duplicates, *strays.tolist()], int(wanted.sum()))
 
     def average_precision(self, threshold: float) -> np.ndarray:
-        """For each class; NaN for one with no true object."""
-        values = np.full(self._classes, np.nan)
-        for label, objects in (+self._objects).items():
-            scores, is_right = np.array(sorted(self._verdicts[threshold, label])).reshape(-1, 2).T
-            cuts = np.unique(scores, return_index=True)[1]
-            right = is_right[::-1].cumsum()[::-1][cuts]
-            precision, recall = np.append(right / (len(scores) - cuts), 1), np.append(right / objects, 0)
-            values[label] = precision @ (np.append(recall[0], recall[:-1]) - np.append(recall[1:], 0)) / 2
-        return values
+        """For each class, by the trapezoid rule; NaN for one with no true object."""
+        return self.verdicts[threshold].per_class(
+            lambda precision, recall: precision @ (np.append(recall[0], recall[:-1]) - np.append(recall[1:], 0)) / 2
+        )
 
-    def counts(self, threshold: float) -> np.ndarray:
-        """(3, classes): right predictions, all judged predictions, and true objects."""
-        verdicts = [self._verdicts[threshold, label] for label in range(self._classes)]
-        right = [sum(is_right for _, is_right in of_class) for of_class in verdicts]
-        return np.array([right, list(map(len, verdicts)), [self._objects[label] for label in range(self._classes)]])
+    def precision_and_recall(self, threshold: float, at_best_f1: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Of all the predictions; or of those above the score that suits each class best on these very scenes."""
+
+        def place(precision: np.ndarray, recall: np.ndarray) -> int:
+            return int(np.argmax(precision * recall / (precision + recall + 1e-4))) if at_best_f1 else 0
+
+        verdicts = self.verdicts[threshold]
+        return (
+            verdicts.per_class(lambda precision, recall: precision[place(precision, recall)] * (len(precision) > 1)),
+            verdicts.per_class(lambda precision, recall: recall[place(precision, recall)]),
+        )
 
 
-def _claim(fits: np.ndarray, scores: np.ndarray) -> list[tuple[float, bool]]:
+def _claim(fits: np.ndarray, scores: np.ndarray) -> tuple[list[float], list[float]]:
     """Each object claims its first free fit and is credited with its best score. Its other fits are wrong."""
-    is_free, verdicts = np.ones(len(scores), bool), []
+    is_free, right, wrong = np.ones(len(scores), bool), [], []
     for row in fits:
         candidates = np.flatnonzero(row & is_free)
         is_free[candidates[:1]] = False
-        verdicts += [(score, rank == 0) for rank, score in enumerate(sorted(scores[candidates].tolist(), reverse=True))]
-    return verdicts
+        ranked = sorted(scores[candidates].tolist(), reverse=True)
+        right += ranked[:1]
+        wrong += ranked[1:]
+    return right, wrong

@@ -14,12 +14,13 @@ class Overlaps:
     points: csr_matrix  # (segments, tokens)
     label: np.ndarray  # (segments,) a class, or NO_LABEL
     is_object: np.ndarray  # (segments,)
+    point_segment: np.ndarray
 
     @classmethod
     def of(cls, scene: Scene, things: Sequence[int], point_token: np.ndarray, tokens: int) -> "Overlaps":
         label, is_object, segment = find_segments(scene.label, scene.instance, things)
         points = csr_matrix((np.ones(len(segment), np.int64), (segment, point_token)), shape=(len(label), tokens))
-        return cls(points, label, is_object)
+        return cls(points, label, is_object, segment)
 
     @property
     def sizes(self) -> np.ndarray:

@@ -18,7 +18,8 @@ class SemanticIoU:
         true, predicted = truth.label[cells.row], np.minimum(token_class[cells.col], len(self.confusion))
         np.add.at(self.confusion, (true[counted], predicted[counted]), cells.data[counted])
 
-    def per_class(self) -> np.ndarray:
-        """NaN for a class with no true point."""
+    def per_class(self, counts_false_alarms: bool = False) -> np.ndarray:
+        """NaN for a class with no true point; with `counts_false_alarms`, only if none is predicted either."""
         right, true = self.confusion.diagonal(), self.confusion.sum(1)
-        return right / np.where(true > 0, true + self.confusion.sum(0)[:-1] - right, np.nan)
+        union = true + self.confusion.sum(0)[:-1] - right
+        return right / np.where((union if counts_false_alarms else true) > 0, union, np.nan)

@@ -1,9 +1,8 @@
 # The bundled model. Its data:
 #   oneformer3d simulate -o data/rooms --rooms 2400 --furniture /usr/share/sweethome3d/furniture
-# The model's sizes are the defaults in ros2_oneformer3d/model/config.py.
 stages:
-  - steps: 12000
-    learning_rate: 0.002
+  - steps: 9600
+saves_half: true
 licence: >-
   Apache-2.0. Trained on renderings of furniture from the Sweet Home 3D libraries (CC0 1.0 and CC BY 3.0) by eTeks,
   Blend Swap's contributors, Kator Legaz, Reallusion and Scopia; see NOTICE.

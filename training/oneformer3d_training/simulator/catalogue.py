@@ -15,7 +15,7 @@ from trimesh.geometry import triangulate_quads
 
 from ros2_oneformer3d.errors import InputError
 
-from .cells import merge_by_cell
+from ..cells import merge_by_cell
 
 # The first pattern that matches the whole of a model's name gives its role; None leaves it out.
 _ROLES: list[tuple[str | None, str]] = [

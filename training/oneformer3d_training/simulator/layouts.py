@@ -1,6 +1,8 @@
 """Kinds of room, and how each is furnished."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from ..dice import Dice
 from . import groups, paint
 from .catalogue import Catalogue
 from .mesh import Group, Piece, Span, around, box, move
+from .own_meshes import OwnClass
 from .room import Room
 from .shapes import clutter, fixtures, hard, on_walls
 from .store import Store
@@ -204,14 +207,32 @@ class Furnisher:
             "chair": 0.5,
         }
         for piece in [piece for piece in self.room.pieces if piece.name in crowding]:
-            normals, corners = piece.mesh.face_normals(), piece.mesh.vertices[piece.mesh.faces]
-            top = piece.mesh.bounds[1, 2] if piece.name in ("cabinet", "refrigerator", "table") else 0.38
-            is_level = np.abs(normals[:, 2]) > 0.95 * np.linalg.norm(normals, axis=1)
-            area = np.abs(normals[:, 2]) / 2 * is_level * (corners[:, 0, 2] > top - 0.015)
+            corners, area = _top_of(piece)
             for _ in range(min(dice.poisson(crowding[piece.name] * mess * min(area.sum(), 2)), 12)):
-                x, y, z = dice.dirichlet((2, 2, 2)) @ corners[dice.choice(len(area), p=area / area.sum())]
-                item = self.store.get("small clutter").mesh.centred()
-                self.room.pieces.append(Piece("other", item.moved(x, y, z, dice.uniform(0, np.pi))))
+                self._set_down(corners, area, lambda: self.store.get("small clutter"))
+
+    def exhibit(self, own: OwnClass) -> None:
+        """A few of the user's objects: on the floor or, if they are small, on furniture too."""
+        tops = [_top_of(piece) for piece in self.room.pieces if piece.name in ("table", "desk", "counter")]
+        tops = [(corners, area) for corners, area in tops if area.any()]
+        for piece in [own.piece(self.dice) for _ in range(self.dice.count(1, 3))]:
+            if tops and piece.mesh.size.max() < 0.5 and self.dice.chance(0.5):
+                self._set_down(*self.dice.pick(tops), partial(replace, piece))
+            else:
+                self.place([piece], by_wall=0.4)
+
+    def _set_down(self, corners: np.ndarray, area: np.ndarray, make: Callable[[], Piece]) -> None:
+        x, y, z = self.dice.dirichlet((2, 2, 2)) @ corners[self.dice.choice(len(area), p=area / area.sum())]
+        item = make()
+        self.room.pieces.append(Piece(item.name, item.mesh.centred().moved(x, y, z, self.dice.uniform(0, np.pi))))
+
+
+def _top_of(piece: Piece) -> tuple[np.ndarray, np.ndarray]:
+    """Each face's corners, and its area if something could stand on it."""
+    normals, corners = piece.mesh.face_normals(), piece.mesh.vertices[piece.mesh.faces]
+    top = piece.mesh.bounds[1, 2] if piece.name in ("cabinet", "refrigerator", "table") else 0.38
+    is_level = np.abs(normals[:, 2]) > 0.95 * np.linalg.norm(normals, axis=1)
+    return corners, np.abs(normals[:, 2]) / 2 * is_level * (corners[:, 0, 2] > top - 0.015)
 
 
 # Kind: how it is furnished, how common it is, and its least and greatest sides in metres.
@@ -230,7 +251,9 @@ KINDS: dict[str, tuple[Callable[[Furnisher], None], float, Span, Span]] = {
 }
 
 
-def furnished_room(dice: Dice, catalogue: Catalogue, kind: str | None = None) -> Room:
+def furnished_room(
+    dice: Dice, catalogue: Catalogue, kind: str | None = None, own_classes: Sequence[OwnClass] = ()
+) -> Room:
     furnish, _, least, most = KINDS[kind or dice.pick(list(KINDS), [share for _, share, *_ in KINDS.values()])]
     room = Room(dice, *dice.uniform(least, most))
     furnisher = Furnisher(room, Store(dice, catalogue))
@@ -240,6 +263,8 @@ def furnished_room(dice: Dice, catalogue: Catalogue, kind: str | None = None) ->
     windows_first = room.size.prod() > 10 and dice.chance(0.6)
     for step in (Furnisher.windows, furnish) if windows_first else (furnish, Furnisher.windows):
         step(furnisher)
+    for own in own_classes:
+        furnisher.exhibit(own)
     furnisher.overhead()
     furnisher.hangings()
     furnisher.clutter()

@@ -10,10 +10,10 @@ from scipy.spatial import KDTree
 
 from ros2_oneformer3d.classes import ObjectClass
 
+from ..cells import merge_by_cell
 from ..dice import Dice
 from ..scenes import Scene
 from .camera import Pose, Sensor
-from .cells import merge_by_cell
 from .mesh import join
 from .paint import LOSS, PATTERN
 from .room import Room

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from .dice import Dice
-from .scenes import Scene
+from ..dice import Dice
+from ..scenes import Scene
 
 
 def augment(dice: Dice, scene: Scene) -> Scene:

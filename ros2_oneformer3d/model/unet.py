@@ -5,14 +5,15 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from ..sparse.layers import Pyramid, SparseConv
+from ..sparse.layers import Blocks, Pyramid, SparseConv
 from ..sparse.torch_engine import Pairs
+from .config import BackboneConfig
 
 
 class NormReluConv(nn.Module):
     def __init__(self, inputs: int, outputs: int, offsets: int = 27) -> None:
         super().__init__()
-        self.norm = nn.BatchNorm1d(inputs, eps=1e-4, momentum=0.02)
+        self.norm = nn.BatchNorm1d(inputs, eps=1e-4)
         self.conv = SparseConv(inputs, outputs, offsets)
 
     def forward(self, features: Tensor, pairs: Pairs) -> Tensor:
@@ -29,25 +30,20 @@ class Residual(nn.Module):
         return self.second(self.first(features, pairs), pairs) + self.shortcut(features)
 
 
-class Stage(nn.ModuleList):
-    def __init__(self, inputs: int, outputs: int, blocks: int) -> None:
-        super().__init__(Residual(outputs if block else inputs, outputs) for block in range(blocks))
-
-    def forward(self, features: Tensor, pairs: Pairs) -> Tensor:
-        for block in self:
-            features = block(features, pairs)
-        return features
-
-
 class UNet(nn.Module):
-    def __init__(self, inputs: int, widths: tuple[int, ...], blocks: int) -> None:
+    def __init__(self, inputs: int, config: BackboneConfig) -> None:
         super().__init__()
+        self.widths = widths = config.widths
+        blocks = config.blocks
         self.stem = SparseConv(inputs, widths[0])
-        self.encoders = nn.ModuleList(Stage(width, width, blocks) for width in widths)
+        self.encoders = nn.ModuleList(Blocks(Residual, width, width, blocks) for width in widths)
         self.downs = nn.ModuleList(NormReluConv(fine, coarse, 8) for fine, coarse in pairwise(widths))
         self.ups = nn.ModuleList(NormReluConv(coarse, fine, 8) for fine, coarse in pairwise(widths))
-        self.decoders = nn.ModuleList(Stage(2 * width, width, blocks) for width in widths[:-1])
-        self.norm = nn.BatchNorm1d(widths[0], eps=1e-4, momentum=0.02)
+        self.decoders = nn.ModuleList(Blocks(Residual, 2 * width, width, blocks) for width in widths[:-1])
+        self.norm = nn.BatchNorm1d(widths[0], eps=1e-4)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm1d):
+                module.momentum = config.norm_momentum
 
     def forward(self, features: Tensor, pyramid: Pyramid) -> list[Tensor]:
         """(V, inputs) to the final features of each level, finest first."""

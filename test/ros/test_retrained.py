@@ -1,0 +1,30 @@
+"""The tutorial of docs/scannet.md, on a small generated data set."""
+
+import json
+
+import downloads
+import numpy as np
+
+from ros2_oneformer3d.io.pointcloud2 import columns
+
+
+def test_from_scannets_files_to_the_node(run, rig, tmp_path, frame, truth):
+    downloads.write_scannet(tmp_path / "scannet", "scene0000_00", 1_000_000)
+    assert run("prepare", "scannet", "scannet", "-o", "scans")[0] == 0
+    assert run("prepare", "scannet", "scannet", "-o", "frames", "--layout", "sens", "--every", 1)[0] == 0
+    (tmp_path / "classes.txt").write_text("wall\nfloor,#010203\n" + "\n".join(truth.class_names[2:]))
+    quick = "--steps=40", "--set=batches.voxels=8000", "--workers=0", "--threads=1"
+    assert run("train", "scans", "frames", "-o", "run", "--start", "robot", "--classes", "classes.txt", *quick)[0] == 0
+    model = str(tmp_path / "run/stage1/last.safetensors")
+    before, after = (
+        json.loads(run("evaluate", "scans", "frames", "--model", name, "--json")[1]) for name in ("robot", model)
+    )
+    assert after["mean"]["IoU"] > before["mean"]["IoU"]
+    assert min(after["per_class"]["IoU"][name] for name in ("ceiling", "other")) > 30
+
+    probe = rig.start(model=model).probe
+    probe.connect()
+    assert probe.ask(probe.message(frame))
+    points = columns(probe.latest["cloud"])
+    assert np.mean((points["label"] == truth.label)[points["label"] != 65535]) > 0.8
+    assert set(points["rgb"][points["label"] == 1].view("u4")) == {0x010203}

@@ -1,0 +1,1 @@
+"""From labelled scenes to the batches of a training step."""

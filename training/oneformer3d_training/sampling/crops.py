@@ -1,0 +1,57 @@
+"""Batches of crops around objects, with the flaws of real sensors."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from ros2_oneformer3d.classes import NO_LABEL
+from ros2_oneformer3d.geometry.grid import unpack
+from ros2_oneformer3d.geometry.voxels import find_voxels
+
+from ..dice import Dice
+from ..scenes import Scene
+from .imperfections import augment
+from .samples import Sample, Samples
+
+_MOST_CROPS = 12
+
+
+class Crops(Samples):
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        """A larger scene is drawn more often."""
+        return np.array([path.stat().st_size for path in self.paths])
+
+    def batch(self, index: int) -> list[Sample]:
+        crops: list[Sample] = []
+        dice, room = Dice(self.seed, index), self.config.voxels
+        size = dice.count(*sorted(self.config.voxels_per_crop))  # One size, so that little padding is needed.
+        while len(crops) < _MOST_CROPS and (not crops or room > size / 2):
+            crops.append(self._crop(dice, *self.levelled(dice.pick(self.paths, self._sizes)), size))
+            room -= len(crops[-1].voxels.keys)
+        return crops
+
+    def _crop(self, dice: Dice, scene: Scene, has_floor: bool, size: int) -> Sample:
+        config, counts = self.model.input, np.bincount(scene.label[scene.label != NO_LABEL])
+        # Rare classes are centred on nearly as often as common ones; walls and floors come along anyway.
+        weights = counts**0.15 * np.where(np.isin(np.arange(len(counts)), self.model.things), 1, 0.15)
+        centre = scene.xyz[dice.choice(np.flatnonzero(scene.label == dice.pick(range(len(counts)), weights)))]
+        xyz = scene.xyz - centre * np.array([1, 1, 0], np.float32)
+        is_near = np.maximum(np.abs(xyz[:, 0]), np.abs(xyz[:, 1])) < 0.6 * config.voxel_size * size**0.5 + 0.5
+        scene = augment(dice, replace(scene, xyz=xyz).select(np.flatnonzero(is_near)))
+        if not has_floor or dice.chance(0.08):
+            has_floor = False
+            scene.xyz[:, 2] += dice.uniform(-1, 1)
+        keys, point_voxel = find_voxels(torch.from_numpy(scene.xyz), config)
+        if len(keys) > size:
+            cells = unpack(keys)[:, :2]
+            # The grid of the authors' U-Nets starts at the cloud's corner, not at the origin.
+            middle = cells.median(0).values if config.features == "colour_position" else 0
+            is_kept = torch.zeros(len(keys), dtype=torch.bool)
+            is_kept[(cells - middle).float().norm(p=4, dim=1).topk(size, largest=False).indices] = True
+            inside = is_kept[point_voxel].nonzero()[:, 0]
+            keys, point_voxel = keys[is_kept], (is_kept.cumsum(0) - 1)[point_voxel[inside]]
+            scene = scene.select(inside.numpy())
+        return self.sample(scene, keys, point_voxel, has_floor)
