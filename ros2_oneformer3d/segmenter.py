@@ -67,8 +67,9 @@ class Segmenter:
         prediction = self.model(batch).depths[-1]
         clock.lap("network")
 
-        token_points, probabilities = torch.bincount(token), class_probabilities(prediction, config)
+        token_points = torch.bincount(token)
         scored = score_masks(prediction, token_points, config)
+        probabilities = class_probabilities(prediction, scored, config)
         token_areas = torch.bincount(voxels.tokens.token) * config.input.voxel_size**2
         panoptic = assemble(probabilities, scored, token_areas, self.min_score, config)
 

@@ -80,6 +80,7 @@ def test_any_message_is_decoded_or_refused(fields, complete, numbers, excess):
     ("broken", "cause"),
     [
         (message(XYZ, bytes(100), 10), "has 100 bytes, but 10 x 1 points of 12 bytes need 120"),
+        (message(XYZ, b"", 0, point_step=2**32 - 1), "point_step of 4294967295"),
         (message([], bytes(12), 1), "no x, y and z fields"),
         (message(XYZ[:2], bytes(12), 1), "no field 'z'"),
         (message(XYZ, bytes(10), 1, point_step=10), "overruns the point_step"),

@@ -1,5 +1,6 @@
 """`oneformer3d demo`."""
 
+import math
 import os
 import shutil
 from contextlib import ExitStack
@@ -38,7 +39,8 @@ def demo(
         probe.connect()
         save_picture(picture, show.snapshot(probe, frames[0], model))
         console.print(f"saved {picture}")
+        limit = seconds or (math.inf if viewer else 10)
         for second, line in enumerate(show.play(probe, frames), start=1):
             console.print(line)
-            if viewer.poll() is not None if viewer and seconds is None else second >= (seconds or 10):
+            if second >= limit or (viewer and viewer.poll() is not None):
                 break

@@ -9,7 +9,7 @@ from ..sparse.tables import neighbour_table
 from .grid import mean_by, voxelise
 from .surfaces import flat_normals, normal_tensors
 
-_EDGE = 0.05
+_EDGE, _LEAST_VOXELS = 0.05, 8
 _FORWARD_NEIGHBOURS = [14, 15, 16, 17, 19, 21, 22, 23, 25]  # across a face or an edge, each pair once
 
 
@@ -40,19 +40,14 @@ def cloud_superpoints(xyz: Tensor, rgb: Tensor | None) -> Tensor:
     step, normal = means.index_select(0, second) - means.index_select(0, first), normals.index_select(0, first)
     # A bare cloud's normals have no sign, so a step off the plane stands in for the mesh's test of concavity.
     bend = 1 - torch.einsum("ni,ni->n", normal, normals.index_select(0, second)).abs()
-    weights = (
-        bend
-        + _STEP * torch.einsum("ni,ni->n", normal, step[:, :3] / _EDGE) ** 2
-        + _COLOUR * step[:, 3:].square().sum(1)
-    )
-    pieces = _segment(len(keys), first.cpu().numpy(), second.cpu().numpy(), weights.cpu().numpy(), _KAPPA, _LEAST)
+    weights = bend + torch.einsum("ni,ni->n", normal, step[:, :3] / _EDGE) ** 2 + step[:, 3:].square().sum(1)
+    pieces = _segment(len(keys), first.cpu().numpy(), second.cpu().numpy(), weights.cpu().numpy(), 0.02, _LEAST_VOXELS)
     # Noise leaves specks that touch nothing, and each would cost a query: those in one cell share a superpoint.
     piece = torch.from_numpy(pieces).to(xyz.device)
     cell = voxelise(means[:, :3], 6 * _EDGE)[1]
-    return torch.where(torch.bincount(piece)[piece] < _LEAST, len(keys) + cell, piece).index_select(0, point_voxel)
-
-
-_STEP, _COLOUR, _KAPPA, _LEAST = 0.3, 1.0, 0.02, 8
+    return torch.where(torch.bincount(piece)[piece] < _LEAST_VOXELS, len(keys) + cell, piece).index_select(
+        0, point_voxel
+    )
 
 
 def _segment(

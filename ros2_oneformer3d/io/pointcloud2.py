@@ -41,6 +41,8 @@ def columns(message: Any, names: tuple[str, ...] | None = None) -> np.ndarray:
 def _layout(message: Any, fields: list[Any]) -> np.dtype:
     if not fields:
         raise InputError(f"there are no x, y and z fields, only: {', '.join(f.name for f in message.fields) or 'none'}")
+    if message.point_step >= 2**31:  # NumPy's limit
+        raise InputError(f"no point is as large as the point_step of {message.point_step}")
     formats: dict[str, tuple[np.dtype, int]] = {}
     for field in fields:
         if field.datatype not in DATATYPES:

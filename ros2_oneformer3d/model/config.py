@@ -88,6 +88,8 @@ class OutputConfig(Settings):
     """A soft mask's area in matrix NMS: the sum of its squares, which makes a copy's IoU 1, or its plain sum."""
     min_points: NonNegativeInt = 0
     """A proposal needs more input points than this."""
+    proposal_votes: NonNegativeFloat = 1.5
+    """How much proposals add to their class's probability, which keeps a flat thing from breaking into patches."""
     min_score: float = Field(0.3, ge=0, le=1)
     min_object_area: NonNegativeFloat = 0.04
     """Square metres of visible surface, counted in voxels so that it does not depend on the cloud's density."""

@@ -64,12 +64,20 @@ def matrix_nms(iou: Tensor, labels: Tensor, scores: Tensor) -> Tensor:
     return scores * decay.clamp(0, 1)
 
 
-def class_probabilities(prediction: Prediction, model: ModelConfig) -> Tensor:
+def class_probabilities(prediction: Prediction, proposals: ScoredMasks, model: ModelConfig) -> Tensor:
     """(M, K); all zero from a model that predicts only instances."""
     if prediction.semantic is None:
         return prediction.masks.new_zeros(prediction.masks.shape[2], len(model.classes))
     logits = prediction.semantic[0].T
-    return logits.sigmoid() if model.decoder.semantic == "sigmoid_queries" else logits.softmax(1)
+    probabilities = logits.sigmoid() if model.decoder.semantic == "sigmoid_queries" else logits.softmax(1)
+    if not model.output.proposal_votes:
+        return probabilities
+    votes = probabilities.new_zeros(logits.T.shape)
+    for label in proposals.labels.unique().tolist():
+        of_class = proposals.labels == label
+        votes[label] = (proposals.masks[of_class] * proposals.scores[of_class, None]).amax(0)
+    probabilities = probabilities + model.output.proposal_votes * votes.T
+    return probabilities / probabilities.sum(1, keepdim=True)
 
 
 def assemble(

@@ -20,7 +20,9 @@ _SCANNET = ModelConfig(
     backbone=_UNET,
     queries=QueryConfig(selection="all", count=16_000),
     decoder=_DECODER,
-    output=OutputConfig(mask_threshold=0.4, nms="linear", min_points=100, min_score=0.5, min_object_area=0),
+    output=OutputConfig(
+        mask_threshold=0.4, nms="linear", min_points=100, min_score=0.5, min_object_area=0, proposal_votes=0
+    ),
 )
 
 RELEASED = {
@@ -48,6 +50,7 @@ RELEASED = {
             min_points=300,
             min_score=0.4,
             min_object_area=0,
+            proposal_votes=0,
         ),
     ),
 }

@@ -4,6 +4,7 @@ import signal
 import sys
 import threading
 import time
+from typing import Any
 
 from ..errors import InputError
 
@@ -13,18 +14,28 @@ _WATCH_SECONDS = 0.2
 def main() -> int:
     # Set before the slow imports, so that Ctrl-C is clean at any moment, and however often it comes.
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    _on_signal(lambda *_: stop.set())
     try:
         return _run(stop)
+    except KeyboardInterrupt:
+        return 0
     except InputError as error:
         print(f"oneformer3d_node: {error}", file=sys.stderr)
     except ModuleNotFoundError as error:
         print(f"oneformer3d_node: {sys.executable} cannot import {error.name}: see docs/install.md", file=sys.stderr)
     finally:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
+        _on_signal(signal.SIG_IGN)
     return 1
+
+
+def _on_signal(handler: Any) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _interrupt(*_: object) -> None:
+    _on_signal(signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 def _run(stop: threading.Event) -> int:
@@ -37,7 +48,11 @@ def _run(stop: threading.Event) -> int:
     # rclpy's handlers would end the context while the worker still publishes.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
+        if stop.is_set():
+            return 0
+        _on_signal(_interrupt)  # Loading a model may mean a long download.
         node, executor = SegmentationNode(), SingleThreadedExecutor()
+        _on_signal(lambda *_: stop.set())
         executor.add_node(node)
         while not stop.is_set() and node.is_working():
             node.watch()

@@ -1,3 +1,4 @@
+import re
 import signal
 from pathlib import Path
 
@@ -180,3 +181,9 @@ def test_ctrl_c_in_mid_frame_is_clean_and_leaves_no_markers(rig, frame):
     assert rig.process.returncode == 0
     assert "Traceback" not in rig.log
     assert len(probe.latest["markers"].markers) == 1
+
+
+def test_the_manual_lists_every_parameter_with_its_default():
+    section = (ROOT / "docs" / "node.md").read_text().split("## Parameters")[1].split("##")[0]
+    listed = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", section, re.MULTILINE))
+    assert listed == {name: str(value) for name, value in Parameters().model_dump().items()}

@@ -1,10 +1,13 @@
-"""The tutorial of docs/scannet.md, on a small generated data set."""
+"""Other models in the node, among them that of the tutorial in docs/scannet.md."""
 
 import json
 
 import downloads
 import numpy as np
+import released
+import torch
 
+from ros2_oneformer3d import Segmenter
 from ros2_oneformer3d.io.pointcloud2 import columns
 
 
@@ -28,3 +31,12 @@ def test_from_scannets_files_to_the_node(run, rig, tmp_path, frame, truth):
     points = columns(probe.latest["cloud"])
     assert np.mean((points["label"] == truth.label)[points["label"] != 65535]) > 0.8
     assert set(points["rgb"][points["label"] == 1].view("u4")) == {0x010203}
+
+
+def test_a_file_of_the_authors_runs_in_the_node(rig, tmp_path, frame):
+    torch.save({"state_dict": released.weights("scannet")}, tmp_path / "model.pth")
+    probe = rig.start(model=str(tmp_path / "model.pth")).probe
+    probe.connect()
+    assert probe.ask(probe.message(frame))
+    expected = Segmenter.load(tmp_path / "model.pth", "cpu").segment(frame.xyz, frame.rgb, viewpoint=frame.viewpoint)
+    assert np.mean(columns(probe.latest["cloud"])["label"] == expected.label) > 0.95
