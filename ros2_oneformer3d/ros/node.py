@@ -4,6 +4,7 @@ import threading
 import time
 
 import torch
+from rclpy.duration import Duration
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
@@ -60,6 +61,7 @@ class SegmentationNode(Node):
         self._worker.join()
         if self._last_header is not None:
             self._markers.publish(no_markers(self._last_header))
+            self._markers.wait_for_all_acked(Duration(seconds=1))  # or it would die with its publisher
 
     def _receive(self, message: PointCloud2) -> None:
         self._heard_at = time.monotonic()
