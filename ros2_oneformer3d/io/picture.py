@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -100,9 +101,7 @@ def draw(
     for outline in outlines:
         for edge in view.project(outline.ends)[0].reshape(12, 4).clip(-1e4, 1e4):
             pen.line(edge.tolist(), tuple((255 + channel) // 2 for channel in outline.colour), 2)
-    for outline in reversed(outlines):
-        x, y = view.project(outline.ends.mean(0, keepdims=True))[0][0].clip((50, 10), (_WIDTH - 50, _HEIGHT - 10))
-        pen.text((x, y), outline.caption, "white", font, "mm", stroke_width=2, stroke_fill="black")
+    _write_captions(pen, font, view, outlines)
     for index, panel in enumerate(panels):
         picture.paste(panel, (index * _WIDTH, 0))
     pen = ImageDraw.Draw(picture)
@@ -112,6 +111,18 @@ def draw(
         pen.rectangle((left, top, left + 14, top + 14), classes[index].colour)
         pen.text((left + 22, top + 7), classes[index].name, "white", font, "lm")
     return picture
+
+
+def _write_captions(pen: ImageDraw.ImageDraw, font: Any, view: View, outlines: list[Outline]) -> None:
+    """Each at its box's centre, or else just below the better ones that are there already."""
+    taken: list[tuple[float, float, float]] = []
+    for outline in outlines:
+        half = pen.textlength(outline.caption, font) / 2 + 4
+        x, y = view.project(outline.ends.mean(0, keepdims=True))[0][0].clip((half, 10), (_WIDTH - half, _HEIGHT - 10))
+        while any(abs(x - other_x) < half + reach and abs(y - other_y) < 16 for other_x, other_y, reach in taken):
+            y += 4
+        taken.append((x, y, half))
+        pen.text((x, y), outline.caption, "white", font, "mm", stroke_width=2, stroke_fill="black")
 
 
 def _nearest_points(pixels: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
