@@ -34,11 +34,11 @@ setup(
         "pillow>=10.1",
         "plyfile>=1.0",
         "pydantic>=2.6",
-        "pypcd4>=1.2",
+        "pypcd4>=1.5",
         "rich>=13",
         "safetensors>=0.4",
         "scipy>=1.8",
-        "torch>=2.3",
+        "torch>=2.6",
         "typer>=0.19",
     ],
     extras_require={

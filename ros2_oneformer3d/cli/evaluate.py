@@ -65,5 +65,6 @@ def evaluate(
                 name, *(f"{per_class[measure][name]:.1f}" if name in per_class[measure] else "" for measure in measures)
             )
     table.add_row("mean", *(f"{means[measure]:.1f}" for measure in measures), style="bold")
+    console.width = max(console.width, 120)  # A narrower table would cut digits off.
     console.print(table if measures else f"none of the {scenes} scenes has labels")
     console.print(*(f"{measure} {value:.1f}" for measure, value in means.items() if measure not in measures), sep=", ")
