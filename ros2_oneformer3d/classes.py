@@ -49,13 +49,10 @@ def parse_class(row: list[str], index: int) -> ObjectClass:
         or kind.lower() not in _KINDS
     ):
         raise InputError(f"class {index} must read name or name,#rrggbb or name,#rrggbb,stuff; got {','.join(row)!r}")
-    if colour and kind:
-        usual = ObjectClass(name, (0, 0, 0))
-    else:
-        red, green, blue = (round(255 * share) for share in colorsys.hsv_to_rgb(index * 0.381966 % 1, 0.9, 1))
-        usual = next((c for c in ROBOT_CLASSES if c.name == name), ObjectClass(name, (red, green, blue)))
-    red, green, blue = bytes.fromhex(colour[1:]) or usual.colour
-    return ObjectClass(name, (red, green, blue), kind.lower() == "thing" if kind else usual.is_thing)
+    new_colour = bytes(round(255 * share) for share in colorsys.hsv_to_rgb(index * 0.381966 % 1, 0.9, 1))
+    usual_colour, usual_kind = _USUAL.get(name, (f"#{new_colour.hex()}", "thing"))
+    red, green, blue = bytes.fromhex((colour or usual_colour)[1:])
+    return ObjectClass(name, (red, green, blue), (kind or usual_kind).lower() == "thing")
 
 
 def census(names: Iterable[str]) -> str:
@@ -63,5 +60,6 @@ def census(names: Iterable[str]) -> str:
 
 
 _KINDS = ("", "thing", "stuff")
+_USUAL = {name: (colour, kind) for name, colour, kind, _ in class_rows("robot")}
 ROBOT_CLASSES: tuple[ObjectClass, ...] = load_classes("robot")
 """ScanNet's 20 classes in their order and colours, then the two that a robot also meets."""

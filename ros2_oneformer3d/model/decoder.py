@@ -107,7 +107,9 @@ class Decoder(nn.Module):
             visible = inside | (~inside.any(2, keepdim=True) & is_token[:, None])
             codes = [self.coder(anchors, positions, extent)] if self.is_positional else []
             queries = layer(queries, memory, visible, visible_queries, *codes)
-            depths = [*depths * self.training, self._predict(queries, mask_features, anchors, votes)]
+            if not self.training:
+                depths.clear()
+            depths.append(self._predict(queries, mask_features, anchors, votes))
             if self.is_positional and anchors is not None and layer is not self.layers[-1]:
                 anchors = anchors.detach() + self.coder.step(self.norm(queries))
         if config.semantic == "linear":

@@ -1,4 +1,4 @@
-"""Where a sensor stood when it took a cloud."""
+"""How a sensor was turned when it took a cloud."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -17,7 +17,6 @@ class Pose:
     """Of a cloud's frame, in a frame whose z is up."""
 
     rotation: np.ndarray
-    position: np.ndarray
 
     @property
     def up(self) -> np.ndarray:
@@ -54,10 +53,8 @@ class TfPoses:
             found_at = Time.from_msg(found.header.stamp).nanoseconds  # zero for a static transform
             if found_at and stamp.nanoseconds and abs(found_at - stamp.nanoseconds) > _STALE_NANOSECONDS:
                 return None
-            turn, shift = found.transform.rotation, found.transform.translation
-            return Pose(
-                Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix(), np.array([shift.x, shift.y, shift.z])
-            )
+            turn = found.transform.rotation
+            return Pose(Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix())
         return None
 
 
