@@ -50,6 +50,11 @@ setup(
             "torch>=2.13",
             "trimesh>=4.6",
         ],
+        "triton": ["triton>=3.2"],  # torch's CUDA builds for x86_64 bring it already
+        "spconv": [
+            "spconv-cu120>=2.3.6; python_version < '3.11' and platform_machine == 'x86_64'",
+            "spconv-cu126>=2.3.8; python_version >= '3.11' and platform_machine == 'x86_64'",
+        ],
         "test": ["pytest"],  # tells colcon which runner to use
     },
     entry_points={

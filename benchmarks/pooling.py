@@ -29,7 +29,7 @@ def best_iou(token: np.ndarray, label: np.ndarray) -> float:
 def main(folder: Path) -> None:
     ((_, scene),) = read_scan("scannet", LabelTable.find(folder.parent, None, "scannet"), folder)
     points, robot = Points.valid_among(scene.xyz, scene.rgb, torch.device("cpu")), InputConfig()
-    levelled = level(points, scene.up, None, robot).apply(points.xyz)
+    levelled = level(points, scene.up, robot).apply(points.xyz)
     keys, voxel = find_voxels(levelled, robot)
     tokens = {
         "5 cm voxels": voxel,

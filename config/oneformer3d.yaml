@@ -1,10 +1,11 @@
 # Every parameter, at its default. Copy this file, and pass it as params_file:=PATH.
 /**:
   ros__parameters:
-    # These three are read at start-up.
+    # These are read at start-up.
     model: robot          # or scannet, scannet200, s3dis, or the path of a checkpoint
     device: auto          # the GPU if torch sees one; or cpu, cuda, cuda:N
-    threads: 0            # CPU threads; 0 takes half of the cores, up to 4
+    threads: 0            # the most CPU threads; 0 is one for each core
+    engine: auto          # of sparse convolution; or numba, triton, spconv, torch
 
     # Up comes from TF: this frame's z, or else base_link's. "" ignores TF.
     world_frame: odom

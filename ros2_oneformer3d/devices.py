@@ -3,10 +3,13 @@
 import os
 import platform
 import time
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
 from .errors import InputError
+
+LOOP_DEVICES = ("cpu",)
 
 
 def choose_device(name: str) -> torch.device:
@@ -20,16 +23,16 @@ def choose_device(name: str) -> torch.device:
     return torch.device(kind, int(number)) if number else torch.device(kind)
 
 
-def thread_count(asked: int) -> int:
-    """For 0, half of the cores: on a busy robot, threads that wait for one another run far slower than one."""
-    return asked or min(max(len(os.sched_getaffinity(0)) // 2, 1), 4)
-
-
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Without the instructions for it, bfloat16 is emulated, and far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def has_loops(device: torch.device) -> bool:
+    """Whether the compiled loops of `geometry.loops` can reach this device's memory."""
+    return device.type in LOOP_DEVICES
 
 
 def describe_device(device: torch.device) -> str:
@@ -38,13 +41,21 @@ def describe_device(device: torch.device) -> str:
     return f"{platform.machine()} CPU, {torch.get_num_threads()} of {os.cpu_count()} threads"
 
 
+def in_full_precision(device: torch.device) -> AbstractContextManager[object]:
+    return torch.autocast(device.type, enabled=False) if torch.amp.is_autocast_available(device.type) else nullcontext()
+
+
+def wait_for(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+
+
 class Stopwatch:
     def __init__(self, device: torch.device) -> None:
         self.seconds: dict[str, float] = {}
         self._device, self._last = device, time.perf_counter()
 
     def lap(self, stage: str) -> None:
-        if self._device.type == "cuda":
-            torch.cuda.synchronize(self._device)
+        wait_for(self._device)
         now = time.perf_counter()
-        self.seconds[stage], self._last = now - self._last, now
+        self.seconds[stage], self._last = self.seconds.get(stage, 0) + now - self._last, now

@@ -28,3 +28,7 @@ def first_problem(error: "ValidationError") -> str:
     # Under a union, the last step of the location is the member that was tried.
     place = ".".join(str(step) for step in problem["loc"] if not re.match(r"constrained-|literal\[", str(step)))
     return f"{place}: {message}" if place else message
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -24,9 +24,20 @@ class Instance:
 class Proposals:
     """Every scored mask, best first. They overlap; `masks[i][result.point_token]` is one on the points."""
 
-    masks: np.ndarray  # (P, tokens + 1) bool
+    members: np.ndarray
+    """The masks; or, where they do not overlap, each token's mask, counted from 1."""
     labels: np.ndarray  # (P,)
     scores: np.ndarray  # (P,)
+
+    @classmethod
+    def of_objects(cls, tokens: "TokenLabels", instances: list[Instance]) -> "Proposals":
+        labels, scores = [item.label for item in instances], [item.score for item in instances]
+        return cls(tokens.instance, np.array(labels, np.int64), np.array(scores, np.float32))
+
+    @cached_property
+    def masks(self) -> np.ndarray:
+        """(P, tokens + 1) bool."""
+        return self.members if self.members.ndim == 2 else self.members == np.arange(1, len(self.scores) + 1)[:, None]
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,14 @@ class Result:
     """The unit vector that was taken for up, in the input's frame."""
     seconds: dict[str, float]
     """How long each stage took."""
+
+    @classmethod
+    def empty(cls, classes: tuple[ObjectClass, ...], points: int, up: np.ndarray | None) -> "Result":
+        """For a cloud with no valid point."""
+        none = np.zeros(0, np.int64)
+        tokens = TokenLabels.of(none, none, none, none, np.zeros((0, len(classes))))
+        proposals, up = Proposals.of_objects(tokens, []), np.eye(3)[2] if up is None else up
+        return cls(classes, [], proposals, tokens, np.zeros(points, np.int64), np.zeros((0, 3)), none, up, {})
 
     @property
     def class_names(self) -> tuple[str, ...]:

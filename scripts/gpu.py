@@ -1,7 +1,7 @@
 """Tests, benchmarks and training on a borrowed GPU machine that has torch and SciPy, but no network and no ROS.
 
 python scripts/gpu.py pack FURNITURE_FOLDER     at home: fills offline/, which travels with the checkout
-python scripts/gpu.py check                     there: the GPU tests, then the benchmark
+python scripts/gpu.py check                     there: the GPU tests, then the benchmarks
 python scripts/gpu.py train OUT SECONDS STEPS   there: goes on from the bundled weights; call it again to resume
 """
 
@@ -31,7 +31,7 @@ def pack(furniture: str, python: str = "3.12") -> None:
 
     platforms = [f"--platform={name}_x86_64" for name in ("manylinux_2_28", "manylinux2014")]
     download = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:", "-d", OFFLINE]
-    pins = [f"{name}=={version(name)}" for name in PACKAGES.split()]
+    pins = [f"{name}=={version(name)}" for name in PACKAGES.split()] + ["spconv-triton"]
     subprocess.run([*download, f"--python-version={python}", *platforms, *pins], check=True)
     coarse = {
         role: [decimate(model.vertices[model.faces].reshape(-1, 3), model.parts, cell=0.03) for model in models]
@@ -41,9 +41,17 @@ def pack(furniture: str, python: str = "3.12") -> None:
 
 
 def check() -> None:
-    tests = [f"test/test_{name}.py" for name in ("sparse", "segmenter", "authors", "training")]
+    tests = [f"test/test_{name}.py" for name in ("sparse", "engines", "replay", "segmenter", "authors", "training")]
     subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", *tests], cwd=ROOT, check=False)
     subprocess.run([*CLI, "benchmark", "--no-node"], check=True)
+
+    from ros2_oneformer3d.checkpoints import Checkpoint, save_checkpoint
+    from ros2_oneformer3d.model.network import OneFormer3D
+    from ros2_oneformer3d.model.released import RELEASED
+
+    # Untrained weights take the same time as the released ones, which would need a download.
+    save_checkpoint(path := WORK / "scannet.safetensors", Checkpoint(OneFormer3D(RELEASED["scannet"]), "", ""))
+    subprocess.run([*CLI, "benchmark", "--no-node", f"--model={path}"], check=True)
 
 
 def train(out: str, seconds: str, steps: str, rooms: str = "3000") -> None:

@@ -1,4 +1,5 @@
 import importlib.util
+import os
 import platform
 import sys
 from pathlib import Path
@@ -22,6 +23,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 go_private()
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 # On x86_64 rclpy can always be installed, so there its absence is a failure.
 if platform.machine() != "x86_64" and not importlib.util.find_spec("rclpy"):

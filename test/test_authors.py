@@ -30,7 +30,7 @@ def traced(path, xyz, rgb, superpoints, device="cpu"):
     """The result, each point's backbone feature, and the last prediction."""
     from ros2_oneformer3d.geometry.voxels import find_voxels
 
-    segmenter, seen = Segmenter.load(path, device), {}
+    segmenter, seen = Segmenter.load(path, device, engine="auto" if device == "cpu" else "torch"), {}
     segmenter.model.backbone.register_forward_hook(lambda _, __, output: seen.update(backbone=output[0].cpu()))
     segmenter.model.register_forward_hook(lambda _, __, output: seen.update(prediction=output.depths[-1]))
     result = segmenter.segment(xyz, rgb, "z", superpoints=superpoints)

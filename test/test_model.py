@@ -79,7 +79,8 @@ def test_farthest_points_start_at_the_rim_skip_padding_and_cycle():
 def test_queries_go_to_things_and_reach_small_ones():
     logits = torch.zeros(1, 22, 2000)
     logits[0, WALL, :1500], logits[0, TABLE, 1500:1990], logits[0, CHAIR, 1990:] = 20, 20, 20
-    chosen = selection.likely_things(logits, torch.ones(1, 2000, dtype=torch.bool), ModelConfig(), at_random=False)[0]
+    config, is_token = ModelConfig(), torch.ones(1, 2000, dtype=torch.bool)
+    chosen = selection.likely_things(logits, torch.tensor(config.things), is_token, config.queries, False)[0][0]
     assert len(chosen) == 200
     assert (chosen >= 1500).sum() > 150
     assert (chosen >= 1990).sum() >= 8

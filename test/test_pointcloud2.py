@@ -92,10 +92,10 @@ def test_a_broken_message_names_its_fault(broken, cause):
         decode(broken)
 
 
-def test_fillers_and_far_points_are_left_out_but_the_lower_half_is_kept():
+def test_fillers_and_far_points_are_left_out_but_the_lower_half_is_kept(segmenter):
     xyz = np.array([[0, 0, 0], [1, 0, -1], [np.inf, 0, 0], [3e38, 3e38, 0], [0, 0, 11]], "f4")
     cloud = decode(message(XYZ, xyz.tobytes(), 5))
-    assert np.isfinite(cloud.within(0.05, 10).xyz).all(1).tolist() == [False, True, False, False, False]
+    assert (segmenter.segment(cloud.xyz, within=(0.05, 10)).label != 65535).tolist() == [False, True, *[False] * 3]
     assert np.array_equal(cloud.xyz, xyz)
 
 

@@ -7,8 +7,8 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from ros2_oneformer3d import InputError, Segmenter
+from ros2_oneformer3d.inference.measure import size_of_work
 from ros2_oneformer3d.io.files import read_cloud
-from ros2_oneformer3d.model.cost import count_flops
 
 
 def degrees_between(a, b):
@@ -114,6 +114,7 @@ def test_degenerate_clouds(segmenter, xyz):
         ({"up": "--z"}, "up must be"),
         ({"up": [0, 0, 0]}, "up must be"),
         ({"viewpoint": [0, np.nan, 0]}, "viewpoint"),
+        ({"within": (3, 1)}, "within must be"),
         ({"superpoints": np.zeros(9)}, "superpoints"),
     ],
 )
@@ -124,7 +125,7 @@ def test_bad_input_is_refused_with_its_cause(segmenter, arguments, cause):
 
 def test_a_cloud_past_the_limit_is_refused(segmenter):
     with pytest.raises(InputError, match="this model takes 300,000"):
-        segmenter.segment(np.random.default_rng(0).uniform(0, 20, (320_000, 3)))
+        segmenter.segment(np.random.default_rng(0).uniform(0, 20, (320_000, 3)), in_tiles=False)
 
 
 def test_running_a_model_imports_neither_ros_nor_training():
@@ -140,4 +141,4 @@ def test_a_real_office(segmenter, real_clouds):
     office = segmenter.segment(cloud.xyz, cloud.rgb)
     names = np.array([*office.class_names, ""])[np.minimum(office.label, 22)].reshape(480, 640)
     assert (names[450, 330], names[80, 200], names[390, 200]) == ("floor", "wall", "chair")
-    assert count_flops(lambda: segmenter.segment(cloud.xyz, cloud.rgb)) < 11e9
+    assert size_of_work(segmenter, cloud)[1] < 11e9

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from ros2_oneformer3d.geometry.grid import pack, unpack
-from ros2_oneformer3d.sparse.layers import Pyramid
+from ros2_oneformer3d.sparse.pyramid import Pyramid
 from ros2_oneformer3d.sparse.tables import halve, neighbour_table
+from ros2_oneformer3d.sparse.torch_engine import TorchLinks
 
 SIDE = 8
 
@@ -30,11 +31,11 @@ def test_values_and_gradients_equal_dense_convolution(kind, seed, density, devic
     torch.manual_seed(seed)
     keys, fine = occupied(seed, density, device)
     coarse = unpack(halve(keys)[0]) + SIDE // 4
-    pyramid = Pyramid.build(keys, neighbour_table(keys), 2)
+    pyramid = Pyramid.build(TorchLinks, keys, neighbour_table(keys), 2)
     pairs, sources, targets, edge = {
         "within": (pyramid.within[0], fine, fine, 3),
         "down": (pyramid.down[0], fine, coarse, 2),
-        "up": (pyramid.down[0].transposed(), coarse, fine, 2),
+        "up": (pyramid.down[0].transposed, coarse, fine, 2),
     }[kind]
     features = torch.randn(len(sources), 5, dtype=torch.float64, device=device, requires_grad=True)
     kernel = torch.randn(edge**3, 5, 7, dtype=torch.float64, device=device, requires_grad=True)
@@ -56,7 +57,7 @@ def test_values_and_gradients_equal_dense_convolution(kind, seed, density, devic
 
 def test_only_neighbours_that_exist_become_pairs():
     keys = pack(torch.tensor([[0, 0, 0], [0, 0, 1], [5, 5, 5]]))
-    assert sum(Pyramid.build(keys, neighbour_table(keys), 1).within[0].pairs_per_offset) == 3 + 2
+    assert sum(TorchLinks(neighbour_table(keys), 3).pairs.pairs_per_offset) == 3 + 2
 
 
 @given(st.lists(st.tuples(*[st.integers(-(2**19), 2**19 - 1)] * 3), min_size=1, unique=True))

@@ -38,6 +38,7 @@ def import_checkpoint(path: Path) -> Checkpoint:
         used.add(key)
     if left_over := sorted(set(theirs) - used):
         raise InputError(f"the {name} model has no place for the key {left_over[0]}")
+    del theirs  # or three copies of the weights would be in memory at once
     return Checkpoint(model_with(RELEASED[name], weights), LICENCE, f"Imported from {path.name}.")
 
 

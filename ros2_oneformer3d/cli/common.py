@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 Model = Annotated[str, typer.Option(help="robot, scannet, scannet200, s3dis, or the path of a checkpoint.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Engine = Annotated[str, typer.Option(help="Of sparse convolution: auto, numba, triton, spconv or torch.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes; by default, one for each core.")]
 
 # Paths and class names are the user's text, never markup.

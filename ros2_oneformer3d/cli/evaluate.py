@@ -8,7 +8,8 @@ import typer
 from rich.table import Column, Table
 
 from ..errors import InputError
-from .common import Device, console, with_progress
+from ..tuning import tune_process
+from .common import Device, Engine, console, with_progress
 
 
 def evaluate(
@@ -28,8 +29,10 @@ def evaluate(
     submission: Annotated[Path | None, typer.Option(help="A folder for the ScanNet benchmark's files.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
     device: Device = "auto",
+    engine: Engine = "auto",
 ) -> None:
     """Score a model, in percent, over the classes that are present."""
+    tune_process()
     from oneformer3d_training.evaluate import Evaluation, Protocol, predictions
     from oneformer3d_training.scenes import find_scenes
     from oneformer3d_training.submission import write_submission
@@ -42,7 +45,7 @@ def evaluate(
     folds = [find_scenes(*data)] if len(models) == 1 else [find_scenes(folder) for folder in data]
     evaluation = None
     for name, paths in zip(models, folds, strict=True):
-        segmenter = Segmenter.load(name, device)
+        segmenter = Segmenter.load(name, device, engine=engine)
         evaluation = evaluation or Evaluation(segmenter.config, protocol)
         if segmenter.config.classes != evaluation.config.classes:
             raise InputError(f"{name} has other classes than {models[0]}")
@@ -51,7 +54,8 @@ def evaluate(
             if submission:
                 write_submission(submission, path.stem, result)
     assert evaluation
-    per_class, means, scenes = evaluation.table(), evaluation.means(), sum(map(len, folds))
+    per_class, scenes = evaluation.table(), sum(map(len, folds))
+    means = evaluation.means(per_class)
     if as_json:
         print(json.dumps({"scenes": scenes, "mean": means, "per_class": per_class}, indent=2))
         return

@@ -7,7 +7,9 @@ import typer
 
 from ..classes import census
 from ..errors import InputError, naming
-from .common import Device, Model, console
+from ..io.cloud import readings
+from ..tuning import tune_process
+from .common import Device, Engine, Model, console
 
 
 def segment(
@@ -16,10 +18,12 @@ def segment(
     model: Model = "robot",
     up: Annotated[str, typer.Option(help="auto, an axis such as z or -y, or a vector x,y,z.")] = "auto",
     device: Device = "auto",
+    engine: Engine = "auto",
     picture: Annotated[Path | None, typer.Option(help="Draw the input beside the result: PNG or JPEG.")] = None,
     min_score: Annotated[float | None, typer.Option(help="Leave out objects that score lower.")] = None,
 ) -> None:
     """Label a cloud file, and list its objects."""
+    tune_process()
     from ..geometry.up import parse_up
     from ..io.files import file_format, read_cloud, write_labelled
     from ..io.picture import draw_result, picture_format, save_picture
@@ -33,11 +37,16 @@ def segment(
         file_format(output)
         if output.exists() and output.samefile(source):
             raise InputError(f"{output} is the input: choose another name for the output")
-    cloud, segmenter = read_cloud(source), Segmenter.load(model, device, min_score)
+    cloud, segmenter = read_cloud(source), Segmenter.load(model, device, min_score, engine)
     with naming(source):
         known_up = cloud.arrays.get("up", "auto") if direction is None else direction
         result = segmenter.segment(
-            cloud.within().xyz, cloud.rgb, known_up, cloud.viewpoint, cloud.arrays.get("superpoints")
+            cloud.xyz,
+            cloud.rgb,
+            known_up,
+            cloud.viewpoint,
+            cloud.arrays.get("superpoints"),
+            within=readings(cloud.viewpoint),
         )
         if not len(result.voxel_xyz):
             raise InputError(f"none of its {len(cloud.xyz)} points is valid")

@@ -34,6 +34,7 @@ def train(
     stage: Annotated[int | None, typer.Option(min=1, help="Run only this stage of the recipe.")] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="The steps of each stage, in place of the recipe's.")] = None,
     device: Device = "auto",
+    engine: Annotated[str, typer.Option(help="Of sparse convolution: torch, or on a GPU triton.")] = "torch",
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 1,
     threads: Annotated[int, typer.Option(min=0, help="CPU threads; 0 takes the cores that the workers leave.")] = 0,
     save_seconds: Annotated[float, typer.Option(min=0, help="Time between saves.")] = 60,
@@ -52,7 +53,9 @@ def train(
     plan = load_recipe(recipe or ("finetune" if start else "robot"), overrides or (), start, classes, add_class or ())
     scenes, held_out = find_scenes(*data), find_scenes(validation) if validation else []
     with joining(choose_device(device)) as process:
-        for run in runs(Job(plan, scenes, process, held_out, workers, save_seconds), output, start, stage, steps):
+        for run in runs(
+            Job(plan, scenes, process, held_out, workers, save_seconds, engine), output, start, stage, steps
+        ):
             if process.rank == 0:
                 _follow(run)
             else:

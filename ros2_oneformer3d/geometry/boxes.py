@@ -33,9 +33,19 @@ class Box:
         return self.corners[[(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]]
 
 
-def upright_box(levelled: np.ndarray, margin: float, levelling: "Levelling") -> Box:
+def upright_boxes(levelled: np.ndarray, owner: np.ndarray, margin: float, levelling: "Levelling") -> dict[int, Box]:
+    """One for each owner but 0."""
+    order = np.flatnonzero(owner)
+    order = order[owner[order].argsort(kind="stable")]
+    numbers, starts = np.unique(owner[order], return_index=True)
+    parts = zip(numbers.tolist(), np.split(levelled[order], starts)[1:], strict=True)
+    return {number: _upright_box(points, margin, levelling) for number, points in parts}
+
+
+def _upright_box(levelled: np.ndarray, margin: float, levelling: "Levelling") -> Box:
     """The box of least footprint around levelled (N, 3) points, `margin` larger on every side."""
-    along = np.einsum("ni,iay->ayn", levelled[:, :2], _HEADINGS)
+    x, y = np.ascontiguousarray(levelled[:, :2].T, np.float64)
+    along = _HEADINGS[0, ..., None] * x + _HEADINGS[1, ..., None] * y
     low, high = along.min(2) - margin, along.max(2) + margin
     best = (high - low).prod(0).argmin()
     axes = np.eye(3)

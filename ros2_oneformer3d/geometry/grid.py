@@ -1,18 +1,23 @@
 """Integer cells as sortable keys, and sums over the members of a cell."""
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from ..devices import has_loops
+from . import loops
 
 _BITS = 20
 _BIAS = 1 << (_BITS - 1)
 STRIDES = (1 << 2 * _BITS, 1 << _BITS, 1)
 """What a step of one cell along x, y or z adds to a key."""
+_ZERO = _BIAS * sum(STRIDES)
 
 
 def pack(cells: Tensor) -> Tensor:
     """(N, 3) cells within ±2**19 to (N,) keys that sort by x, then y, then z."""
     x, y, z = cells.unbind(1)
-    return z.add(y, alpha=STRIDES[1]).add_(x, alpha=STRIDES[0]).add_(_BIAS * sum(STRIDES))
+    return z.add(y, alpha=STRIDES[1]).add_(x, alpha=STRIDES[0]).add_(_ZERO)
 
 
 def unpack(keys: Tensor) -> Tensor:
@@ -21,15 +26,25 @@ def unpack(keys: Tensor) -> Tensor:
 
 def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
     """The sorted distinct keys, and each key's place among them."""
-    # Neighbouring pixels mostly share a cell, so collapsing runs leaves far less to sort.
-    runs, run_of_key = torch.unique_consecutive(keys, return_inverse=True)
-    unique, place_of_run = torch.unique(runs, return_inverse=True)
-    return unique, place_of_run.index_select(0, run_of_key)
+    if not has_loops(keys.device):
+        return torch.unique(keys, return_inverse=True)
+    given = keys.contiguous().numpy()
+    runs = int(np.count_nonzero(given[1:] != given[:-1])) + 1  # Neighbouring pixels mostly share a cell.
+    slots = np.full(1 << (runs * 3 // 2).bit_length(), -1, np.int32)
+    unique, number = np.empty(runs, np.int64), np.empty(len(given), np.int64)
+    order = unique[: loops.number_keys(given, slots, unique, number)].argsort()
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    return torch.from_numpy(unique[order]), torch.from_numpy(place).index_select(0, torch.from_numpy(number))
 
 
 def voxelise(xyz: Tensor, edge: float) -> tuple[Tensor, Tensor]:
     """The sorted keys of the occupied cells, and each point's place among them."""
-    return distinct(pack((xyz / edge).floor_().long()))
+    if not has_loops(xyz.device):
+        return distinct(pack((xyz / edge).floor_().long()))
+    keys = torch.empty(len(xyz), dtype=torch.int64)
+    loops.cell_keys(xyz.contiguous().numpy().ravel(), np.float32(edge), STRIDES, _ZERO, keys.numpy())
+    return distinct(keys)
 
 
 def sum_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
@@ -37,6 +52,11 @@ def sum_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
     return values.new_zeros(groups, values.shape[1]).scatter_add_(0, group[:, None].expand_as(values), values)
 
 
-def mean_by(values: Tensor, group: Tensor, groups: int) -> Tensor:
-    """Zero for an empty group."""
-    return sum_by(values, group, groups) / torch.bincount(group, minlength=groups).clamp_(min=1)[:, None]
+def mean_by(triples: Tensor, group: Tensor, groups: int) -> Tensor:
+    """The float32 mean of the (N, 3) rows in each group; zero for an empty group."""
+    if has_loops(triples.device):
+        sums = torch.zeros(groups, 4)
+        loops.add_triples(triples.contiguous().numpy(), group.long().contiguous().numpy(), sums.numpy())
+    else:
+        sums = sum_by(torch.nn.functional.pad(triples.float(), (0, 1), value=1), group, groups)
+    return sums[:, :3] / sums[:, 3:].clamp(min=1)

@@ -7,7 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..devices import has_loops
 from ..model.config import InputConfig
+from . import loops
 from .patches import Patches
 from .points import Points
 from .up import estimate_up
@@ -28,15 +30,20 @@ class Levelling:
         return self.rotation[2]
 
     def apply(self, xyz: Tensor) -> Tensor:
-        return torch.addmm(xyz.new_tensor(-self.rotation @ self.origin), xyz, xyz.new_tensor(self.rotation.T))
+        motion = xyz.new_tensor(np.vstack([self.rotation.T, -self.rotation @ self.origin]))
+        if not has_loops(xyz.device):
+            return (xyz[..., None] * motion[:3]).sum(1) + motion[3]  # A matrix product may round to TF32.
+        moved = torch.empty(xyz.shape)
+        loops.move(xyz.contiguous().numpy().ravel(), tuple(motion.numpy().ravel()), moved.numpy().ravel())
+        return moved
 
     def undo(self, levelled: np.ndarray) -> np.ndarray:
-        return np.einsum("ni,ij->nj", levelled, self.rotation) + self.origin
+        return torch.from_numpy(levelled).double().mm(torch.from_numpy(self.rotation)).numpy() + self.origin
 
 
-def level(points: Points, up: np.ndarray | None, viewpoint: np.ndarray | None, config: InputConfig) -> Levelling:
+def level(points: Points, up: np.ndarray | None, config: InputConfig) -> Levelling:
     """Without `up` it is estimated. The authors' models are only turned upright: a z-up cloud stays as it is."""
-    patches = cache(lambda: Patches.of(points.xyz))
+    patches, viewpoint = cache(lambda: Patches.of(points.xyz)), points.viewpoint
     if up is None:  # If this is a camera's frame, the camera is at the input's origin.
         up = estimate_up(patches(), -points.origin if viewpoint is None else viewpoint)
     if config.features != "surface":
@@ -46,7 +53,7 @@ def level(points: Points, up: np.ndarray | None, viewpoint: np.ndarray | None, c
 
 def _squared_up(patches: Patches, up: np.ndarray, viewpoint: np.ndarray | None) -> Levelling:
     # Scans drift and mounts sag, and a few degrees of tilt cost much accuracy: trust a floor in plain view.
-    refined = patches.settle(up, 14)
+    refined = patches.settle(up[None], 14)[0]
     floor = patches.floor(refined, viewpoint)
     if floor is not None and floor.area >= _LEAST_AREA_TO_REFINE:
         up = refined

@@ -1,6 +1,7 @@
 """A cloud's flat patches, and what they say about gravity, the floor and the walls."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from torch import Tensor
@@ -34,21 +35,28 @@ class Patches:
         normals, is_flat = flat_normals(normal_tensors(centroids, neighbour_table(keys)))
         return cls(*(array.cpu().numpy() for array in (centroids, centroids[is_flat], normals[is_flat])))
 
-    def agreement(self, up: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
-        """How nearly level, and how nearly upright, each patch is, from 0 to 1."""
-        cos_squared, tolerance = (self.normals @ up) ** 2, np.radians(degrees) ** 2
-        return np.exp((cos_squared - 1) / tolerance), np.exp(-cos_squared / tolerance)
+    def agreement(self, ups: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
+        """For (U, 3) directions: how nearly level, and how nearly upright, each patch is, as (U, P) from 0 to 1."""
+        cosines = np.einsum("ui,ip->up", ups.astype(np.float32), self._components)
+        sharpness = np.float32(np.radians(degrees) ** -2)
+        exponent = np.square(cosines, out=cosines) * sharpness
+        # Much lower, and the results would be denormals, on which a CPU crawls.
+        return np.exp(np.maximum(exponent - sharpness, -30)), np.exp(np.maximum(-exponent, -30))
 
-    def settle(self, guess: np.ndarray, degrees: float) -> np.ndarray:
-        """The direction, within about `degrees` of the guess, that best squares with floors and walls."""
-        up = guess
+    def settle(self, ups: np.ndarray, degrees: float) -> np.ndarray:
+        """For each of (U, 3) guesses, the direction within about `degrees` that best squares with floors and walls."""
+        products = (self._components[:, None] * self._components).reshape(9, -1)
         for tolerance in np.geomspace(degrees, 4, 6):
-            level, upright = self.agreement(up, tolerance)
+            level, upright = self.agreement(ups, tolerance)
             # The last term holds whatever the patches leave free, such as the roll in front of one wall.
-            cost = (self.normals.T * (0.4 * upright - level)) @ self.normals - 3 * np.outer(up, up)
-            best = np.linalg.eigh(cost)[1][:, 0]
-            up = best if best @ up >= 0 else -best
-        return up
+            cost = np.einsum("up,kp->uk", 0.4 * upright - level, products).reshape(-1, 3, 3)
+            best = np.linalg.eigh(cost - 3 * ups[:, None] * ups[..., None])[1][..., 0]
+            ups = np.where((best * ups).sum(1, keepdims=True) >= 0, best, -best)
+        return ups
+
+    @cached_property
+    def _components(self) -> np.ndarray:
+        return np.ascontiguousarray(self.normals.T)
 
     def floor(self, up: np.ndarray, viewpoint: np.ndarray | None) -> Floor | None:
         """The lowest sizeable level surface, unless much of the cloud, or the sensor, is under it."""

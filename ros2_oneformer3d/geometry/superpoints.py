@@ -1,10 +1,10 @@
 """Superpoints: smooth pieces of surface, by the graph segmentation of Felzenszwalb and Huttenlocher."""
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..jit import compiled
 from ..sparse.tables import neighbour_table
 from .grid import mean_by, voxelise
 from .surfaces import flat_normals, normal_tensors
@@ -32,11 +32,13 @@ def mesh_superpoints(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
 def cloud_superpoints(xyz: Tensor, rgb: Tensor | None) -> Tensor:
     """One for each valid point of a cloud with no mesh. The graph joins voxels, so density does not matter."""
     keys, point_voxel = voxelise(xyz, _EDGE)
-    means = mean_by(xyz if rgb is None else torch.cat([xyz, rgb / 255], 1), point_voxel, len(keys))
+    means = mean_by(xyz, point_voxel, len(keys))
+    if rgb is not None:
+        means = torch.cat([means, mean_by(rgb, point_voxel, len(keys)) / 255], 1)
     neighbours = neighbour_table(keys)
     normals = flat_normals(normal_tensors(means[:, :3], neighbours))[0]
     forward = neighbours[_FORWARD_NEIGHBOURS]
-    first, second = (forward >= 0).nonzero()[:, 1], forward[forward >= 0]
+    first, second = (forward >= 0).nonzero()[:, 1], forward[forward >= 0].long()
     step, normal = means.index_select(0, second) - means.index_select(0, first), normals.index_select(0, first)
     # A bare cloud's normals have no sign, so a step off the plane stands in for the mesh's test of concavity.
     bend = 1 - torch.einsum("ni,ni->n", normal, normals.index_select(0, second)).abs()
@@ -57,7 +59,7 @@ def _segment(
     return np.unique(_merge(count, first[order], second[order], weights[order], scale, least), return_inverse=True)[1]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _merge(
     count: int, first: np.ndarray, second: np.ndarray, weights: np.ndarray, scale: float, least: int
 ) -> np.ndarray:
@@ -75,7 +77,7 @@ def _merge(
     return np.array([_root(parent, node) for node in range(count)])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _root(parent: np.ndarray, node: int) -> int:
     while parent[node] != node:
         parent[node] = parent[parent[node]]

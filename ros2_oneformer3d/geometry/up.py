@@ -16,6 +16,7 @@ _Z = np.array([0.0, 0.0, 1.0])
 _OPTICAL = np.array([[1.0, 0, 0], [0, -1, 0], [0, 0, 1]])
 _BODY = np.array([[0.0, -1, 0], [0, 0, 1], [1, 0, 0]])
 _USUAL_PITCH = (-12.0, 62.0)  # degrees below the horizon
+_FLOOR_BONUS = 0.5
 
 
 def parse_up(up: Up) -> np.ndarray | None:
@@ -43,10 +44,14 @@ def estimate_up(patches: Patches, viewpoint: np.ndarray) -> np.ndarray:
     planes = _main_normals(patches)
     # A plane is level, or it is a wall: then a second wall, or the lack of roll, fixes the rest.
     guesses = [axes[1], *planes, *(np.cross(a, b) for a, b in combinations([axes[0], *planes], 2))]
-    settled = [patches.settle(guess / np.linalg.norm(guess), 8) for guess in guesses if np.linalg.norm(guess) > 0.4]
-    return max(
-        (sign * up for up in settled for sign in (1, -1)), key=lambda up: _plausibility(up, axes, patches, viewpoint)
-    )
+    units = np.array([guess / length for guess in guesses if (length := np.linalg.norm(guess)) > 0.4])
+    settled = patches.settle(units, 8)
+    level, upright = (share.sum(1) / max(share.shape[1], 1) for share in patches.agreement(settled, 6))
+    ups = np.stack([settled, -settled], 1).reshape(-1, 3)
+    scores = (4 * level + 3 * upright).repeat(2) - _unusualness(ups, axes)
+    for rival in np.flatnonzero(scores >= scores.max() - _FLOOR_BONUS):  # Finding a floor is the slow part.
+        scores[rival] += _FLOOR_BONUS * (patches.floor(ups[rival], viewpoint) is not None)
+    return ups[scores.argmax()]
 
 
 def _camera_axes(rays: np.ndarray) -> np.ndarray | None:
@@ -76,10 +81,7 @@ def _main_normals(patches: Patches) -> list[np.ndarray]:
     return main
 
 
-def _plausibility(up: np.ndarray, axes: np.ndarray, patches: Patches, viewpoint: np.ndarray) -> float:
-    right, top, forward = axes @ up
+def _unusualness(ups: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    right, top, forward = axes @ ups.T
     roll, pitch = np.degrees(np.arcsin(np.clip(right, -1, 1))), np.degrees(np.arctan2(-forward, top))
-    unusual_pitch = max(_USUAL_PITCH[0] - pitch, pitch - _USUAL_PITCH[1], 0)
-    level, upright = (share.sum() / max(len(share), 1) for share in patches.agreement(up, 6))
-    has_floor = patches.floor(up, viewpoint) is not None
-    return 4 * level + 3 * upright + 0.5 * has_floor - (roll / 20) ** 2 - unusual_pitch / 6
+    return (roll / 20) ** 2 + np.abs(pitch - pitch.clip(*_USUAL_PITCH)) / 6

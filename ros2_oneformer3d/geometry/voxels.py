@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..model.config import InputConfig
 from ..sparse.tables import neighbour_table
 from .grid import distinct, mean_by, pack, unpack, voxelise
+from .superpoints import cloud_superpoints
 from .surfaces import normal_tensors
 from .tokens import Tokens
 
@@ -28,14 +29,14 @@ class Voxels:
     tokens: Tokens
 
 
-def find_voxels(xyz: Tensor, config: InputConfig) -> tuple[Tensor, Tensor]:
+def find_voxels(xyz: Tensor, config: InputConfig, is_limited: bool = True) -> tuple[Tensor, Tensor]:
     """The sorted keys of the occupied voxels, and each point's place among them."""
     if config.features == "surface":
         xyz = xyz + xyz.new_tensor([0, 0, _FLOOR_LIFT * config.voxel_size])
     elif config.features == "colour_position":
         xyz = xyz - xyz.amin(0)
     keys, point_voxel = voxelise(xyz, config.voxel_size)
-    if len(keys) > config.max_voxels:
+    if is_limited and len(keys) > config.max_voxels:
         raise InputError(
             f"the cloud fills {len(keys):,} voxels of {config.voxel_size} m, and this model takes "
             f"{config.max_voxels:,}: check that it is in metres, or cut it into rooms"
@@ -47,8 +48,6 @@ def superpoints_for(xyz: Tensor, rgb: Tensor | None, given: Tensor | None, confi
     """Those given, or computed ones if the model needs some."""
     if given is not None or config.pooling != "superpoints":
         return given
-    from .superpoints import cloud_superpoints  # Numba is slow to import.
-
     return cloud_superpoints(xyz, rgb)
 
 
@@ -62,8 +61,8 @@ def describe(
     superpoints: Tensor | None = None,
 ) -> tuple[Voxels, Tensor]:
     """The voxels, and each point's token. `rgb` is in 0..255; what is unknown gives features of zero."""
-    means = mean_by(xyz if rgb is None else torch.cat([xyz, rgb], 1), point_voxel, len(keys))
-    centroids, colours, neighbours = means[:, :3].contiguous(), means[:, 3:], neighbour_table(keys)
+    centroids, neighbours = mean_by(xyz, point_voxel, len(keys)), neighbour_table(keys)
+    colours = None if rgb is None else mean_by(rgb, point_voxel, len(keys))
     features = centroids.new_zeros(len(keys), CHANNELS[config.features])
     if config.features == "surface" or config.pooling == "cells":
         normals = normal_tensors(centroids, neighbours)
@@ -71,11 +70,11 @@ def describe(
         _fill_surface(
             features, centroids / config.voxel_size - unpack(keys), normals, centroids[:, 2] if has_floor else None
         )
-        if rgb is not None:
+        if colours is not None:
             features[:, 12:15], features[:, 15] = colours / 64 - 2, 0.5
     elif config.features == "colour_position":
-        features[:, :3], features[:, 3:] = 0 if rgb is None else colours / 127.5 - 1, centroids - xyz.mean(0)
-    elif rgb is not None:
+        features[:, :3], features[:, 3:] = 0 if colours is None else colours / 127.5 - 1, centroids - xyz.mean(0)
+    elif colours is not None:
         features = (colours / 255 - xyz.new_tensor(_SCANNET200_MEAN)) / xyz.new_tensor(_SCANNET200_DEVIATION)
 
     if config.pooling == "none":

@@ -1,9 +1,10 @@
 """A cloud as it was read, and its points as named columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from ..errors import InputError
 
@@ -28,24 +29,14 @@ class Cloud:
         names = points.dtype.names or ()
         if missing := [axis for axis in "xyz" if axis not in names]:
             raise InputError(f"there is no field {missing[0]!r}, only: {', '.join(names) or 'none'}")
-        xyz = np.empty((len(points), 3), np.result_type(np.float32, *(points.dtype[axis] for axis in "xyz")))
-        for index, axis in enumerate("xyz"):
-            xyz[:, index] = points[axis]
+        xyz = structured_to_unstructured(points[["x", "y", "z"]])  # a view, if they are evenly spaced
+        xyz = xyz.astype(np.result_type(np.float32, xyz.dtype), copy=False)
         return cls(xyz, _colours(points), height, viewpoint, {name: points[name] for name in names})
 
-    def within(self, nearest: float = NEAREST_READING, farthest: float = np.inf) -> "Cloud":
-        """With NaN for each point whose distance from the camera is out of this range. A scan has no camera."""
-        if self.viewpoint is None:
-            return self
-        with np.errstate(over="ignore", invalid="ignore"):
-            rays = self.xyz - self.viewpoint if self.viewpoint.any() else self.xyz
-            squares = np.einsum("ni,ni->n", rays, rays)
-            outside = np.flatnonzero((squares < nearest**2) | (squares > farthest**2))
-        if not len(outside):
-            return self
-        xyz = self.xyz.astype(np.result_type(np.float32, self.xyz.dtype))
-        xyz[outside] = np.nan
-        return replace(self, xyz=xyz)
+
+def readings(viewpoint: np.ndarray | None) -> tuple[float, float] | None:
+    """The ranges at which a point is real. A scan has no viewpoint, and no fillers."""
+    return None if viewpoint is None else (NEAREST_READING, np.inf)
 
 
 def pack_colours(rgb: np.ndarray) -> np.ndarray:
@@ -61,11 +52,11 @@ def _colours(points: np.ndarray) -> np.ndarray | None:
         if column.itemsize != 4:
             raise InputError(f"the field {packed!r} must be one 4-byte word, 0xAARRGGBB; it is {column.dtype.name}")
         # The bits are the colour, whatever type they are declared as.
-        words = column.view(np.dtype("u4").newbyteorder(column.dtype.byteorder)).astype("<u4")
-        return np.stack([words.view(np.uint8)[byte::4] for byte in (2, 1, 0)], 1)
-    for channels in (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue")):
-        if set(channels) <= set(names):
-            return as_bytes(np.stack([points[channel] for channel in channels], 1))
+        channels = column.view(np.dtype((np.uint8, 4)))
+        return channels[:, 1:] if column.dtype.str[0] == ">" else channels[:, 2::-1]
+    for triple in (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue")):
+        if set(triple) <= set(names):
+            return as_bytes(np.stack([points[channel] for channel in triple], 1))
     return None
 
 

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from ..errors import InputError
+from ..jit import any_rows, compiled
 from ..result import Result
 from .cloud import Cloud, pack_colours
 
@@ -14,7 +16,7 @@ DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "
 _POSITION = [("x", "<f4"), ("y", "<f4"), ("z", "<f4")]
 # By PCL's custom, the colour's bits are declared as a float.
 _COLOURED = np.dtype([*_POSITION, ("rgb", "<f4")])
-_LABELLED = np.dtype([*_COLOURED.descr, ("label", "<u4"), ("instance", "<u4"), ("confidence", "<f4")])
+LABELLED = np.dtype([*_COLOURED.descr, ("label", "<u4"), ("instance", "<u4"), ("confidence", "<f4")])
 _USED_FIELDS = ("x", "y", "z", "rgb", "rgba", "r", "g", "b")
 
 
@@ -60,26 +62,31 @@ def _layout(message: Any, fields: list[Any]) -> np.dtype:
     )
 
 
-def labelled_points(xyz: np.ndarray, token: np.ndarray, result: Result) -> np.ndarray:
+def labelled_points(xyz: np.ndarray, token: np.ndarray, result: Result, out: np.ndarray | None = None) -> np.ndarray:
     """(N, 3) positions and their tokens as the points that the node publishes."""
-    table = np.zeros(len(result.tokens.label), _LABELLED)
-    table["rgb"] = pack_colours(result.token_colours).view(np.float32)
-    for name in ("label", "instance", "confidence"):
-        table[name] = getattr(result.tokens, name)
-    return _place(table.take(token), xyz)
+    tokens, out = result.tokens, np.empty(len(xyz), LABELLED) if out is None else out
+    columns = pack_colours(result.token_colours), tokens.label, tokens.instance, tokens.confidence.view(np.uint32)
+    with np.errstate(over="ignore"):
+        positions = xyz.astype(np.float32, copy=False).view(np.uint32)
+    _interleave(positions, token, np.stack(columns, 1), out.view(np.uint32).reshape(-1, 7))
+    return out
+
+
+@compiled((any_rows(types.uint32), types.int64[::1], types.uint32[:, ::1], types.uint32[:, ::1]))
+def _interleave(positions: np.ndarray, token: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
+    for point in range(len(out)):
+        for word in range(3):
+            out[point, word] = positions[point, word]
+        for word in range(4):
+            out[point, 3 + word] = labels[token[point], word]
 
 
 def camera_points(cloud: Cloud) -> np.ndarray:
     """The points that a camera's driver would publish."""
-    if cloud.rgb is None:
-        return _place(np.empty(len(cloud.xyz), _POSITION), cloud.xyz)
-    points = np.empty(len(cloud.xyz), _COLOURED)
-    points["rgb"] = pack_colours(cloud.rgb).view(np.float32)
-    return _place(points, cloud.xyz)
-
-
-def _place(points: np.ndarray, xyz: np.ndarray) -> np.ndarray:
+    points = np.empty(len(cloud.xyz), _POSITION if cloud.rgb is None else _COLOURED)
+    if cloud.rgb is not None:
+        points["rgb"] = pack_colours(cloud.rgb).view(np.float32)
     with np.errstate(over="ignore"):
         for index, axis in enumerate("xyz"):
-            points[axis] = xyz[:, index]
+            points[axis] = cloud.xyz[:, index]
     return points

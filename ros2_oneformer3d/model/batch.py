@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ..geometry.grid import STRIDES, sum_by
 from ..geometry.voxels import Voxels
-from ..sparse.layers import SCENE_SPACING, Pyramid
+from ..sparse.links import Engine
+from ..sparse.pyramid import SCENE_SPACING, Pyramid
 from ..sparse.tables import ABSENT
-from ..sparse.torch_engine import padded_size
+from ..sparse.torch_engine import TorchLinks, padded_size
 from .config import BackboneConfig
 
 
@@ -24,9 +26,10 @@ class Batch:
     voxel: Tensor
     slot: Tensor  # the token, as an index into the flattened (B, M)
     share: Tensor
+    has_padding: bool
 
     @classmethod
-    def of(cls, scenes: Sequence[Voxels], config: BackboneConfig) -> "Batch":
+    def of(cls, scenes: Sequence[Voxels], config: BackboneConfig, engine: Engine = TorchLinks) -> "Batch":
         counts = [scene.tokens.count for scene in scenes]
         width = padded_size(max(counts)) if len(scenes) > 1 else counts[0]
         keys, tables, voxels, start = [], [], [], 0
@@ -38,18 +41,47 @@ class Batch:
             voxels.append(scene.tokens.voxel + start)
             start += len(scene.keys)
         slot = torch.cat([scene.tokens.token + index * width for index, scene in enumerate(scenes)])
-        levels = len(config.widths) if config.kind == "unet" else 5
+        shape = (len(config.widths), config.drops_odd_edge, 3) if config.kind == "unet" else (5, False, 5)
         return cls(
             torch.cat([scene.features for scene in scenes]),
             torch.cat([scene.centroids for scene in scenes]),
-            Pyramid.build(
-                torch.cat(keys), torch.cat(tables, 1), levels, config.drops_odd_edge and config.kind == "unet"
-            ),
+            Pyramid.build(engine, torch.cat(keys), torch.cat(tables, 1), *shape),
             torch.arange(width, device=slot.device) < slot.new_tensor(counts)[:, None],
             torch.cat(voxels),
             slot,
             torch.cat([scene.tokens.share for scene in scenes]),
+            len(scenes) > 1,
         )
+
+    def padded(self, levels: Sequence[int], tokens: int, pairs: int) -> "Batch":
+        """A copy of one scene. There must be as many pairs as voxels exactly if there are now."""
+
+        def pad(tensor: Tensor, rows: int) -> Tensor:
+            return functional.pad(tensor, (0, 0) * (tensor.ndim - 1) + (0, rows - len(tensor)))
+
+        # Spare pairs weigh nothing, and are spread out so that their additions do not queue for one token.
+        spare_slots = torch.arange(pairs - len(self.slot), device=self.slot.device) % tokens
+        return Batch(
+            pad(self.features, levels[0]),
+            pad(self.centroids, levels[0]),
+            self.pyramid.padded(levels),
+            pad(self.is_token[0], tokens)[None],
+            pad(self.voxel, pairs),
+            torch.cat([self.slot, spare_slots]),
+            pad(self.share, pairs),
+            has_padding=True,
+        )
+
+    def tensors(self) -> list[Tensor]:
+        return [
+            self.features,
+            self.centroids,
+            self.is_token,
+            self.voxel,
+            self.slot,
+            self.share,
+            *self.pyramid.tensors(),
+        ]
 
     def pool(self, features: Tensor) -> Tensor:
         """(V, C) to (B, M, C)."""

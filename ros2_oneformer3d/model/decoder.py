@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..devices import in_full_precision
 from .attention import MaskedLayer, mlp
 from .config import ModelConfig
 from .positional import Extent, PositionalLayer, PositionCoder
@@ -36,7 +37,7 @@ class Prediction:
     centres: Tensor | None  # (B, Q, 3)
     semantic: Tensor | None  # (B, K, M); from a linear head in training, (B, K, selected tokens)
 
-    def rows(self, queries: slice) -> "Prediction":
+    def rows(self, queries: slice | Tensor) -> "Prediction":
         parts = {name: getattr(self, name) for name in ("classes", "quality", "masks", "centres")}
         return replace(self, **{name: part[:, queries] for name, part in parts.items() if part is not None})
 
@@ -46,6 +47,7 @@ class Output:
     depths: list[Prediction]
     """In training, before the first masked layer and after each layer. Otherwise only the last."""
     queries: Queries
+    tokens: Tensor  # (B, M, inputs) as the decoder got them
     positions: Tensor  # (B, M, 3)
     votes: Tensor | None  # (B, M, 3) where each token puts its object's centre
 
@@ -80,7 +82,9 @@ class Decoder(nn.Module):
         if config.denoising:
             self.hint_queries = nn.Embedding(len(model.instance_classes), width)
 
-    def forward(self, tokens: Tensor, positions: Tensor, is_token: Tensor, hints: Hints | None = None) -> Output:
+    def forward(
+        self, tokens: Tensor, positions: Tensor, is_token: Tensor, has_padding: bool, hints: Hints | None = None
+    ) -> Output:
         """(B, M, inputs) pooled features, at (B, M, 3) positions."""
         config, memory = self.config, self.memory(tokens)
         mask_features = self.mask_features(tokens) * (config.width**-0.25 if config.scales_masks else 1)
@@ -94,60 +98,71 @@ class Decoder(nn.Module):
         if hints:
             queries = torch.cat([self.hint_queries(hints.classes), queries], 1)
             anchors = None if anchors is None else torch.cat([hints.centres, anchors], 1)
-        visible_queries = self._visible_queries(chosen.is_real, hints)
+        visible_queries = self._visible_queries(chosen.is_real, hints) if hints or has_padding else None
 
         extent = Extent.of(positions, is_token)
-        depths = [] if self.is_positional else [self._predict(queries, mask_features, anchors, votes)]
+        depths: list[Prediction] = []
+
+        def predict(queries: Tensor, anchors: Tensor | None, is_last: bool) -> tuple[Tensor, Tensor | None]:
+            """Before the last layer, inference needs only the masks."""
+            instance, per_class = self.norm(queries).split(
+                [queries.shape[1] - self._class_queries, self._class_queries], 1
+            )
+            masks = self._masks(instance, mask_features, anchors, votes)
+            semantic = (per_class @ mask_features.mT).float() if self._class_queries else None
+            if is_last or self.training:
+                depths.append(self._prediction(instance, masks, semantic, anchors))
+            return masks, semantic
+
+        logits = None if self.is_positional else predict(queries, anchors, False)
         for index, layer in enumerate(self.layers):
-            inside = self._inside(depths[-1]) if depths else is_token[:, None].repeat(1, queries.shape[1], 1)
+            inside = self._inside(*logits) if logits else is_token[:, None].repeat(1, queries.shape[1], 1)
             if hints and index == 0:
                 inside[:, : hints.masks.shape[1]] = hints.masks
             inside &= is_token[:, None]
             # A query attends to its own mask, or to everything if that is empty.
-            visible = inside | (~inside.any(2, keepdim=True) & is_token[:, None])
+            visible = inside | ((inside.view(torch.uint8).amax(2, keepdim=True) == 0) & is_token[:, None])
             codes = [self.coder(anchors, positions, extent)] if self.is_positional else []
             queries = layer(queries, memory, visible, visible_queries, *codes)
-            if not self.training:
-                depths.clear()
-            depths.append(self._predict(queries, mask_features, anchors, votes))
+            logits = predict(queries, anchors, layer is self.layers[-1])
             if self.is_positional and anchors is not None and layer is not self.layers[-1]:
                 anchors = anchors.detach() + self.coder.step(self.norm(queries))
         if config.semantic == "linear":
             own = queries[:, -chosen.content.shape[1] :].chunk(self._patterns, dim=1)[0]
             depths[-1] = replace(depths[-1], semantic=self.semantic_head(self.norm(own)).float().mT)
-        return Output(depths, chosen, positions, votes)
+        return Output(depths, chosen, tokens, positions, votes)
 
-    def _predict(
-        self, queries: Tensor, mask_features: Tensor, anchors: Tensor | None, votes: Tensor | None
-    ) -> Prediction:
-        instance, per_class = self.norm(queries).split([queries.shape[1] - self._class_queries, self._class_queries], 1)
+    def _masks(self, instance: Tensor, mask_features: Tensor, anchors: Tensor | None, votes: Tensor | None) -> Tensor:
         masks = (instance @ mask_features.mT).float()
         if votes is not None and anchors is not None:
             shift, steepness, bias = self.falloff_head(instance).float().split([3, 1, 1], 2)
-            with torch.autocast(votes.device.type, enabled=False):
+            with in_full_precision(votes.device):
                 distance = _distances(anchors + 0.2 * shift, votes)
             masks = torch.addcmul(masks + (bias + 2), functional.softplus(steepness + 1), distance, value=-3)
+        return masks
+
+    def _prediction(
+        self, instance: Tensor, masks: Tensor, semantic: Tensor | None, anchors: Tensor | None
+    ) -> Prediction:
         return Prediction(
             self.class_head(instance).float(),
             self.quality_head(instance).float()[..., 0] if self.config.quality != "none" else None,
             masks,
             anchors + self.coder.centre(instance) if self.is_positional else None,
-            (per_class @ mask_features.mT).float() if self._class_queries else None,
+            semantic,
         )
 
     @torch.no_grad()
-    def _inside(self, prediction: Prediction) -> Tensor:
-        inside, semantic = prediction.masks >= _LEAST_VISIBLE_LOGIT[self.config.attention], prediction.semantic
+    def _inside(self, masks: Tensor, semantic: Tensor | None) -> Tensor:
+        inside = masks >= _LEAST_VISIBLE_LOGIT[self.config.attention]
         if semantic is None:
             return inside
         # Under a softmax, a class sees its own tokens and the close calls.
         least = semantic.amax(1, keepdim=True) - 1 if self.config.semantic == "softmax_queries" else 0
         return torch.cat([inside, semantic >= least], 1)
 
-    def _visible_queries(self, is_real: Tensor, hints: Hints | None) -> Tensor | None:
+    def _visible_queries(self, is_real: Tensor, hints: Hints | None) -> Tensor:
         """Nobody sees padding, and only its own group sees a denoising query: it would give the answer away."""
-        if not hints and len(is_real) == 1:
-            return None
         seen = functional.pad(is_real, (0, self._class_queries), value=True)[:, None]
         if not hints:
             return seen

@@ -26,4 +26,4 @@ class OneFormer3D(nn.Module):
         tokens = batch.pool(features[0].to(dtype))
         if level := self.config.backbone.context_level:
             tokens = torch.cat([tokens, batch.around_tokens(self.context_norm(features[level].to(dtype)), level)], 2)
-        return self.decoder(tokens, batch.pool(batch.centroids), batch.is_token, hints)
+        return self.decoder(tokens, batch.pool(batch.centroids), batch.is_token, batch.has_padding, hints)

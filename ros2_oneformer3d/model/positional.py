@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from ..devices import in_full_precision
 from .attention import attend, mlp, split_heads
 from .config import DecoderConfig
 
@@ -47,7 +48,7 @@ class PositionCoder(nn.Module):
 
     def forward(self, anchors: Tensor, positions: Tensor, extent: Extent) -> Codes:
         anchors = anchors.detach()
-        with torch.autocast(anchors.device.type, enabled=False):
+        with in_full_precision(anchors.device):
             phases = [
                 2 * torch.pi * ((xyz - extent.low) / extent.size) @ frequencies
                 for xyz, frequencies in zip((positions, anchors), self.frequencies, strict=True)

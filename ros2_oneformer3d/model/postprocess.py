@@ -24,11 +24,9 @@ class ScoredMasks:
 @dataclass(frozen=True)
 class Panoptic:
     semantic: Tensor  # (M,)
-    instance: Tensor  # (M,) 0, or one more than an index into the two arrays below
+    instance: Tensor  # (M,) 0, or an object's number, best first
     label: Tensor  # (M,)
     confidence: Tensor  # (M,)
-    object_labels: Tensor
-    object_scores: Tensor
 
 
 def score_masks(prediction: Prediction, token_points: Tensor, model: ModelConfig) -> ScoredMasks:
@@ -42,25 +40,27 @@ def score_masks(prediction: Prediction, token_points: Tensor, model: ModelConfig
     queries, mask = (pairs // len(classes)).unique(return_inverse=True)  # A query often comes up under several classes.
     # Far below zero a sigmoid gives denormals, which make a CPU's matrix product crawl.
     soft = prediction.masks[0].index_select(0, queries).clamp_(min=-20).sigmoid_()
-    sharp = soft > config.sharpness_threshold
+    sharp = soft.clone().gt_(config.sharpness_threshold)  # Booleans would be converted at each use.
     scores, order = (scores * ((soft * sharp).sum(1) / (sharp.sum(1) + 1e-6))[mask]).sort(descending=True, stable=True)
     mask, labels = mask[order], labels[order]
     if config.nms != "none" and len(scores):
         overlap = soft @ soft.T
         area = overlap.diagonal() if config.nms == "squared" else soft.sum(1)
         iou = overlap / (area[:, None] + area - overlap).clamp_(min=1e-6)
-        scores, order = matrix_nms(iou[mask][:, mask], labels, scores).sort(descending=True, stable=True)
+        scores, order = matrix_nms(iou.index_select(1, mask).index_select(0, mask), labels, scores).sort(
+            descending=True, stable=True
+        )
         mask, labels = mask[order], labels[order]
-    inside = soft > config.mask_threshold
-    kept = (scores > 0) & (inside.float() @ token_points.float() > config.min_points)[mask]
-    return ScoredMasks(inside[mask[kept]], labels[kept], scores[kept])
+    inside = soft.gt_(config.mask_threshold)
+    kept = (scores > 0) & (inside @ token_points.float() > config.min_points)[mask]
+    return ScoredMasks(inside.bool().index_select(0, mask[kept]), labels[kept], scores[kept])
 
 
 def matrix_nms(iou: Tensor, labels: Tensor, scores: Tensor) -> Tensor:
     """Lower each of the falling `scores` by its overlap with a better mask of its class (linear kernel)."""
-    iou = (iou * (labels[:, None] == labels)).triu(1)
-    already_suppressed = iou.amax(0)
-    decay = ((1 - iou) / (1 - already_suppressed).clamp(min=1e-6)[:, None]).amin(0)
+    apart = (iou * (labels.float()[:, None] - labels.float()).eq_(0)).triu_(1).neg_().add_(1)
+    already_suppressed = apart.amin(0)
+    decay = apart.div_(already_suppressed.clamp(min=1e-6)[:, None]).amin(0)
     return scores * decay.clamp(0, 1)
 
 
@@ -72,10 +72,8 @@ def class_probabilities(prediction: Prediction, proposals: ScoredMasks, model: M
     probabilities = logits.sigmoid() if model.decoder.semantic == "sigmoid_queries" else logits.softmax(1)
     if not model.output.proposal_votes:
         return probabilities
-    votes = probabilities.new_zeros(logits.T.shape)
-    for label in proposals.labels.unique().tolist():
-        of_class = proposals.labels == label
-        votes[label] = (proposals.masks[of_class] * proposals.scores[of_class, None]).amax(0)
+    weighted, label = proposals.masks.float().mul_(proposals.scores[:, None]), proposals.labels[:, None]
+    votes = weighted.new_zeros(logits.T.shape).scatter_reduce_(0, label.expand_as(weighted), weighted, "amax")
     probabilities = probabilities + model.output.proposal_votes * votes.T
     return probabilities / probabilities.sum(1, keepdim=True)
 
@@ -87,17 +85,18 @@ def assemble(
     confidence, semantic = probabilities.max(1)
     offered = (proposals.scores >= min_score) & torch.isin(proposals.labels, semantic.new_tensor(model.things))
     masks, labels, scores = proposals.masks[offered], proposals.labels[offered], proposals.scores[offered]
-    # Rank 0 is for tokens that no mask covers: `argmax` takes the first of equal values.
-    rank = torch.cat([masks.new_zeros(1, len(semantic)), masks]).T.to(torch.uint8).argmax(1)
+    # Rank 0 is for tokens that no mask covers. On a CPU, `amax` is many times faster than `argmax`.
+    worth = torch.arange(len(masks) + 1, 0, -1, device=masks.device, dtype=torch.int32)[:, None]
+    rank = (len(worth) - torch.cat([masks, masks.new_ones(1, len(semantic))]).mul(worth).amax(0) + 1).long() % len(
+        worth
+    )
     area = token_areas.new_zeros(len(masks) + 1).index_add_(0, rank, token_areas)[1:]
     # What a better mask leaves of a duplicate is a rim, not a second object.
     kept = (area >= model.output.min_object_area) & (area >= _LEAST_SHARE_KEPT * (masks.float() @ token_areas))
     instance, labels, scores = _at(kept.cumsum(0) * kept, rank, 0), labels[kept], scores[kept]
     if model.decoder.semantic == "none":
         semantic = _at(labels, instance, NO_LABEL)
-    return Panoptic(
-        semantic, instance, _at(labels, instance, semantic), _at(scores, instance, confidence), labels, scores
-    )
+    return Panoptic(semantic, instance, _at(labels, instance, semantic), _at(scores, instance, confidence))
 
 
 def _at(values: Tensor, numbers: Tensor, otherwise: Tensor | int) -> Tensor:

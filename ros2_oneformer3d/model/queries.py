@@ -23,10 +23,13 @@ class Queries:
 
 
 class InstanceQueries(nn.Module):
+    things: Tensor
+
     def __init__(self, inputs: int, config: ModelConfig) -> None:
         super().__init__()
         self.config, queries, width = config, config.queries, config.decoder.width
         is_learned, is_positional = queries.selection == "learned", config.decoder.attention == "positional"
+        self.register_buffer("things", torch.tensor(config.instance_classes), persistent=False)
         if queries.selection in ("things", "all") and queries.part != "position":
             self.project = mlp(inputs, width, width)
         if queries.selection == "score":
@@ -75,7 +78,7 @@ class InstanceQueries(nn.Module):
         elif how == "score":
             tokens = selection.highest(logits, is_token, count)
         else:
-            tokens = selection.likely_things(logits, is_token, self.config, at_random)
+            return selection.likely_things(logits, self.things, is_token, self.config.queries, at_random)
         return tokens, torch.ones_like(tokens, dtype=torch.bool)
 
     def _select_all(self, is_token: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,27 +3,34 @@
 import torch
 from torch import Tensor
 
-from .config import ModelConfig
+from .config import QueryConfig
 
 
-def likely_things(semantic_logits: Tensor, is_token: Tensor, config: ModelConfig, at_random: bool) -> Tensor:
-    """From (B, K, M) first guesses at each token's class.
+def likely_things(
+    semantic_logits: Tensor, things: Tensor, is_token: Tensor, config: QueryConfig, at_random: bool
+) -> tuple[Tensor, Tensor]:
+    """From (B, K, M) first guesses at each token's class. Also gives which of the queries are not padding.
 
     The paper makes every token a query, which costs the square of the scene. Here a fixed share is drawn
     evenly along the tokens that look like things, class by class, so that small objects get theirs too.
     """
-    tokens, queries = is_token.shape[1], config.queries
-    count = min(max(tokens // queries.tokens_per_query, queries.least), queries.count)
-    count += -count % 8
-    probability = semantic_logits.float().softmax(1)[:, config.instance_classes]
+    tokens = is_token.shape[1]
+    most = min(max(tokens // config.tokens_per_query, config.least), config.count)
+    most += -most % 8
+    count: Tensor | int = most
+    if not at_random:  # Padding must not change a result.
+        count = (is_token.sum(1, keepdim=True) // config.tokens_per_query).clamp(config.least, config.count)
+        count = count + -count % 8
+    probability = semantic_logits.float().softmax(1).index_select(1, things)
     thing = probability.argmax(1)
     weight = (probability.sum(1) + 0.01) * is_token
     class_weight = weight.new_ones(probability.shape[:2]).scatter_add_(1, thing, weight)
     order = thing.argsort(dim=1, stable=True)  # Within a class, tokens stay in spatial order.
     cumulative = (weight / class_weight.gather(1, thing) ** 0.4).gather(1, order).cumsum(1)
-    phase = torch.rand(len(order), count, device=order.device) if at_random else 0.5
-    marks = (torch.arange(count, device=order.device) + phase) / count * cumulative[:, -1:]
-    return order.gather(1, torch.searchsorted(cumulative, marks).clamp_(max=tokens - 1))
+    phase = torch.rand(len(order), most, device=order.device) if at_random else 0.5
+    number = torch.arange(most, device=order.device).expand(len(order), -1)
+    marks = (number + phase) / count * cumulative[:, -1:]
+    return order.gather(1, torch.searchsorted(cumulative, marks).clamp_(max=tokens - 1)), number < count
 
 
 def highest(scores: Tensor, is_token: Tensor, count: int) -> Tensor:

@@ -5,8 +5,9 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from ..sparse.layers import Blocks, Pyramid, SparseConv
-from ..sparse.torch_engine import Pairs
+from ..sparse.layers import Blocks, SparseConv
+from ..sparse.links import NOTHING, Finish, Links
+from ..sparse.pyramid import Pyramid
 from .config import BackboneConfig
 
 
@@ -16,8 +17,8 @@ class NormReluConv(nn.Module):
         self.norm = nn.BatchNorm1d(inputs, eps=1e-4)
         self.conv = SparseConv(inputs, outputs, offsets)
 
-    def forward(self, features: Tensor, pairs: Pairs) -> Tensor:
-        return self.conv(self.norm(features).relu_(), pairs)
+    def forward(self, features: Tensor, links: Links, finish: Finish = NOTHING) -> Tensor:
+        return self.conv(self.norm(features).relu_(), links, finish)
 
 
 class Residual(nn.Module):
@@ -26,8 +27,9 @@ class Residual(nn.Module):
         self.first, self.second = NormReluConv(inputs, outputs), NormReluConv(outputs, outputs)
         self.shortcut = nn.Identity() if inputs == outputs else nn.Linear(inputs, outputs, bias=False)
 
-    def forward(self, features: Tensor, pairs: Pairs) -> Tensor:
-        return self.second(self.first(features, pairs), pairs) + self.shortcut(features)
+    def forward(self, features: Tensor, links: Links) -> Tensor:
+        hidden = self.first(features, links, Finish(self.second.norm, relu=True))
+        return self.second.conv(hidden, links, Finish(residual=self.shortcut(features)))
 
 
 class UNet(nn.Module):
@@ -47,7 +49,7 @@ class UNet(nn.Module):
 
     def forward(self, features: Tensor, pyramid: Pyramid) -> list[Tensor]:
         """(V, inputs) to the final features of each level, finest first."""
-        features = self.encoders[0](self.stem(features, pyramid.within[0]), pyramid.within[0])
+        features = self.encoders[0](self.stem(features, pyramid.stem), pyramid.within[0])
         skips = []
         for level, down in enumerate(self.downs):
             skips.append(features)
@@ -55,6 +57,6 @@ class UNet(nn.Module):
         outputs: list[Tensor] = []
         for level in reversed(range(len(skips))):
             outputs.insert(0, features)
-            features = self.ups[level](features, pyramid.down[level].transposed())
-            features = self.decoders[level](torch.cat([skips[level], features], 1), pyramid.within[level])
+            features = self.ups[level](features, pyramid.down[level].transposed)
+            features = self.decoders[level](torch.cat([skips.pop(), features], 1), pyramid.within[level])
         return [self.norm(features).relu_(), *outputs]

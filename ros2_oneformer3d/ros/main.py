@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from ..errors import InputError
+from ..tuning import tune_process
 
 _WATCH_SECONDS = 0.2
 
@@ -15,6 +16,7 @@ def main() -> int:
     # Set before the slow imports, so that Ctrl-C is clean at any moment, and however often it comes.
     stop = threading.Event()
     _on_signal(lambda *_: stop.set())
+    tune_process()
     try:
         return _run(stop)
     except KeyboardInterrupt:

@@ -11,7 +11,7 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ..geometry.boxes import Box
-from ..io.pointcloud2 import DATATYPES
+from ..io.pointcloud2 import DATATYPES, LABELLED, labelled_points
 from ..result import Instance, Result
 
 _CODES = {np.dtype("<" + name): code for code, name in DATATYPES.items()}
@@ -20,8 +20,19 @@ _LINE_WIDTH, _TEXT_HEIGHT = 0.015, 0.12
 
 def cloud_message(header: Header, points: np.ndarray, height: int = 1) -> PointCloud2:
     """`points` is a structured array."""
-    layout = (points.dtype.fields or {}).items()
-    width = len(points) // max(height, 1)
+    message = _blank_cloud(header, points.dtype, len(points), height)
+    np.frombuffer(message.data, np.uint8)[:] = points.view(np.uint8)
+    return message
+
+
+def labelled_cloud(header: Header, xyz: np.ndarray, token: np.ndarray, result: Result, height: int = 1) -> PointCloud2:
+    message = _blank_cloud(header, LABELLED, len(xyz), height)
+    labelled_points(xyz, token, result, np.frombuffer(message.data, LABELLED))
+    return message
+
+
+def _blank_cloud(header: Header, point: np.dtype, count: int, height: int) -> PointCloud2:
+    layout, width = (point.fields or {}).items(), count // max(height, 1)
     message = PointCloud2(
         header=header,
         height=height,
@@ -30,13 +41,11 @@ def cloud_message(header: Header, points: np.ndarray, height: int = 1) -> PointC
             PointField(name=name, offset=offset, datatype=_CODES[dtype], count=1)
             for name, (dtype, offset, *_) in layout
         ],
-        point_step=points.itemsize,
-        row_step=points.itemsize * width,
+        point_step=point.itemsize,
+        row_step=point.itemsize * width,
         is_dense=False,
     )
-    data = array.array("B")  # rclpy would check any other type one byte at a time.
-    data.frombytes(points.view(np.uint8).data)
-    message.data = data
+    message.data = array.array("B", [0]) * (count * point.itemsize)  # rclpy would check any other type byte by byte.
     return message
 
 

@@ -10,13 +10,12 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from ..devices import thread_count
 from ..errors import InputError
 from ..geometry.up import Up
-from ..io.pointcloud2 import decode, labelled_points
+from ..io.pointcloud2 import decode
 from ..segmenter import Segmenter
 from .camera import CameraSubscription
-from .messages import cloud_message, markers_message, no_markers
+from .messages import labelled_cloud, markers_message, no_markers
 from .newest import Newest
 from .parameters import LiveParameters, Parameters
 from .poses import listen_for_poses
@@ -31,7 +30,9 @@ class SegmentationNode(Node):
         super().__init__("oneformer3d")
         self._settings = LiveParameters(self)
         settings = self._settings.values
-        self._segmenter = Segmenter.load(settings.model, settings.device)
+        if settings.threads:
+            torch.set_num_threads(settings.threads)
+        self._segmenter = Segmenter.load(settings.model, settings.device, engine=settings.engine)
         self._poses = listen_for_poses(self)
         self._cloud = self.create_publisher(PointCloud2, "~/cloud", 1)
         self._voxels = self.create_publisher(PointCloud2, "~/voxels", 1)
@@ -43,7 +44,8 @@ class SegmentationNode(Node):
         self._worker = threading.Thread(target=self._work, name="segmenter", daemon=True)
         self._worker.start()
         self.get_logger().info(
-            f"model {settings.model} is ready on {self._segmenter.device}; listening to {self._camera.name}"
+            f"model {settings.model} is ready on {self._segmenter.device} with {self._segmenter.engine}; "
+            f"listening to {self._camera.name}"
         )
 
     def is_working(self) -> bool:
@@ -68,7 +70,6 @@ class SegmentationNode(Node):
         self._frames.put(message)
 
     def _work(self) -> None:
-        torch.set_num_threads(thread_count(self._settings.values.threads))  # OpenMP keeps this count for each thread.
         for message in self._frames:
             try:
                 self._segment(message, self._settings.values)
@@ -80,8 +81,8 @@ class SegmentationNode(Node):
         self._segmenter.min_score = (
             self._segmenter.config.output.min_score if settings.min_score == "model" else settings.min_score
         )
-        xyz = cloud.within(settings.min_range, settings.max_range).xyz
-        result = self._segmenter.segment(xyz, cloud.rgb, self._find_up(header, settings), cloud.viewpoint)
+        xyz, up, within = cloud.xyz, self._find_up(header, settings), (settings.min_range, settings.max_range)
+        result = self._segmenter.segment(xyz, cloud.rgb, up, cloud.viewpoint, within=within, in_tiles=False)
         if not len(result.voxel_xyz):
             span = f"{settings.min_range:g} to {settings.max_range:g} m"
             self._warn(
@@ -91,11 +92,9 @@ class SegmentationNode(Node):
         if self._markers.get_subscription_count():
             self._markers.publish(markers_message(header, result, settings.marker_lifetime))
         if self._voxels.get_subscription_count():
-            self._voxels.publish(cloud_message(header, labelled_points(result.voxel_xyz, result.voxel_token, result)))
+            self._voxels.publish(labelled_cloud(header, result.voxel_xyz, result.voxel_token, result))
         if self._cloud.get_subscription_count():
-            self._cloud.publish(
-                cloud_message(header, labelled_points(cloud.xyz, result.point_token, result), cloud.height)
-            )
+            self._cloud.publish(labelled_cloud(header, xyz, result.point_token, result, cloud.height))
 
     def _find_up(self, header: Header, settings: Parameters) -> Up:
         up: Up = settings.up

@@ -20,7 +20,8 @@ class Parameters(Settings):
         "robot", frozen=True, description="robot, scannet, scannet200, s3dis, or the path of a checkpoint"
     )
     device: str = Field("auto", frozen=True, description="auto, cpu, cuda or cuda:N")
-    threads: int = Field(0, ge=0, le=256, frozen=True, description="CPU threads; 0 takes half of the cores, up to 4")
+    threads: int = Field(0, ge=0, le=256, frozen=True, description="The most CPU threads; 0 is one for each core")
+    engine: str = Field("auto", frozen=True, description="Of sparse convolution: auto, numba, triton, spconv or torch")
     world_frame: str = Field("odom", description="A TF frame whose z is up; empty to ignore TF")
     up: str | list[float] = Field(
         "auto", description="Up in the cloud's frame when TF does not tell: auto, an axis or a vector"

@@ -13,6 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .links import Finish, Links
+
 
 def padded_size(rows: int) -> int:
     """One of few sizes, at most an eighth larger: oneDNN compiles a kernel for each matrix shape that it meets."""
@@ -46,7 +48,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Pairs:
-    """A neighbour table, prepared once for all the layers that use it."""
+    """The entries of a neighbour table that are present."""
 
     inputs: Side
     outputs: Side
@@ -61,17 +63,17 @@ class Pairs:
         spare = counts.new_tensor(rows) - counts
         row = torch.arange(len(offset), device=table.device) + (spare.cumsum(0) - spare).index_select(0, offset)
         layout = offset, row, rows
-        source = table.take(offset * table.shape[1] + output)
+        source = table.take(offset * table.shape[1] + output).long()
         return cls(Side(input_count, source, *layout), Side(table.shape[1], output, *layout), pairs)
 
-    def transposed(self) -> "Pairs":
-        return Pairs(self.outputs, self.inputs, self.pairs_per_offset)
 
-    def convolve(self, features: Tensor, kernel: Tensor) -> Tensor:
-        """(inputs, Cin) features and an (offsets, Cin, Cout) kernel to (outputs, Cout)."""
-        device = features.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else features.dtype
-        return _Convolution.apply(features.to(dtype), kernel.to(dtype), self)
+class TorchLinks(Links):
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs.from_table(self.table, self.input_count)
+
+    def _convolve(self, features: Tensor, kernel: Tensor, finish: Finish) -> Tensor:
+        return finish(_Convolution.apply(features, kernel, self.pairs))
 
 
 class _Workspace(threading.local):

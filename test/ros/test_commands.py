@@ -27,4 +27,8 @@ def test_demo_says_why_the_node_did_not_start(tmp_path):
 def test_benchmark(tmp_path):
     benchmark = oneformer3d(tmp_path, "benchmark", "--frames", "2")
     assert benchmark.returncode == 0, benchmark.stderr
-    assert re.search(r"76,800 points.*GFLOP.*network +\d.*node, round trip +\d", benchmark.stdout, re.DOTALL)
+    assert re.search(
+        r"peak memory \d.*76,800 points.*GFLOP.*network +\d.*round trip +\d.*floor +\d.*U-Net, spconv +\d[^\n]+x",
+        benchmark.stdout,
+        re.DOTALL,
+    )

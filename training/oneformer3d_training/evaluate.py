@@ -10,6 +10,7 @@ import numpy as np
 from ros2_oneformer3d import InputError, Result, Segmenter
 from ros2_oneformer3d.classes import NO_LABEL
 from ros2_oneformer3d.errors import naming
+from ros2_oneformer3d.io.cloud import readings
 from ros2_oneformer3d.model.config import ModelConfig
 
 from .metrics.authors import authors_panoptic
@@ -97,8 +98,8 @@ class Evaluation:
             for measure, values in measures.items()
         }
 
-    def means(self) -> dict[str, float]:
-        table = self.table()
+    def means(self, table: dict[str, dict[str, float]] | None = None) -> dict[str, float]:
+        table = dict(self.table() if table is None else table)
         for part, is_thing in (("PQ things", True), ("PQ stuff", False)):
             table[part] = {
                 c.name: table["PQ"][c.name]
@@ -120,7 +121,9 @@ def predictions(
             scene.superpoints if protocol.uses_given_superpoints and config.input.pooling == "superpoints" else None
         )
         with naming(path):
-            result = segmenter.segment(scene.xyz, rgb, up, scene.viewpoint, superpoints)
+            result = segmenter.segment(
+                scene.xyz, rgb, up, scene.viewpoint, superpoints, within=readings(scene.viewpoint)
+            )
         yield path, scene, result
 
 

@@ -81,7 +81,7 @@ def load_scene(path: Path, class_names: Sequence[str], things: Sequence[int] = (
 
     Where none of the points of one of the `things` has an instance, each connected piece becomes one.
     """
-    cloud = read_cloud(path).within()
+    cloud = read_cloud(path)
     arrays = cloud.arrays
     with naming(path):
         if (version := arrays.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:

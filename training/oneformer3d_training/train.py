@@ -21,6 +21,7 @@ from ros2_oneformer3d.errors import InputError
 from ros2_oneformer3d.io.atomic import replacing
 from ros2_oneformer3d.model.batch import Batch
 from ros2_oneformer3d.model.network import OneFormer3D
+from ros2_oneformer3d.sparse.engines import find_engine
 
 from .denoising import make_hints
 from .evaluate import evaluate
@@ -45,6 +46,7 @@ class Job:
     validation_scenes: Sequence[Path] = ()
     workers: int = 0
     seconds_between_saves: float = 60
+    engine: str = "torch"
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Run:
         self.job, self.stage, self.folder, self.step, self._best = job, stage, folder, 0, -1.0
         self.weights_path, self._state_path = folder / "last.safetensors", folder / "state.pt"
         recipe, device = job.recipe, job.process.device
+        self._engine = find_engine(job.engine, device, for_training=True)
         self._batches_per_step = recipe.batches.accumulate * job.process.count
         self.steps = stage.steps or math.ceil(
             (stage.epochs or 1) * len(job.scenes) / (recipe.batches.scenes * self._batches_per_step)
@@ -97,7 +100,7 @@ class Run:
         while self.step < self.steps:
             taken = list(islice(batches, job.recipe.batches.accumulate))
             with _without_denormals():
-                losses = self._learn(network.train(), taken)
+                losses = self.learn(network.train(), taken)
             self.step += 1
             is_due = (self.steps - self.step) % math.ceil(self.steps / self.stage.validations) == 0
             scores = self._validate() if is_due and job.validation_scenes and process.rank == 0 else {}
@@ -107,9 +110,7 @@ class Run:
             yield Report(losses, scores)
         process.wait_for_all()
 
-    def _learn(
-        self, network: torch.nn.Module, batches: list[tuple[int, list[Sample] | InputError]]
-    ) -> dict[str, float]:
+    def learn(self, network: torch.nn.Module, batches: list[tuple[int, list[Sample] | InputError]]) -> dict[str, float]:
         self.model.zero_grad()
         totals = Counter[str]()
         for number, samples in batches:
@@ -138,7 +139,7 @@ class Run:
 
     def _losses(self, network: torch.nn.Module, samples: list[Sample]) -> Terms:
         recipe = self.job.recipe
-        batch = Batch.of([sample.voxels for sample in samples], recipe.model.backbone)
+        batch = Batch.of([sample.voxels for sample in samples], recipe.model.backbone, self._engine)
         targets, hinted = Targets.of(samples, batch.is_token, recipe), None
         if recipe.model.decoder.denoising and any(targets.counts):
             hinted = make_hints(targets, batch.pool(batch.centroids), recipe.denoising)
@@ -147,7 +148,8 @@ class Run:
         return Criterion(recipe)(output, targets, hinted)
 
     def _validate(self) -> dict[str, float]:
-        scores = evaluate(Segmenter(self.model, str(self.job.process.device)), self.job.validation_scenes).means()
+        segmenter = Segmenter(self.model, str(self.job.process.device), engine=self.job.engine)
+        scores = evaluate(segmenter, self.job.validation_scenes).means()
         if (score := scores.get("AP", 0) + scores.get("IoU", 0)) > self._best:
             self._best = score
             self._save_weights(self.folder / "best.safetensors")

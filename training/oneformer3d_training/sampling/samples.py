@@ -15,6 +15,7 @@ from ros2_oneformer3d.geometry.level import Levelling, level
 from ros2_oneformer3d.geometry.points import Points
 from ros2_oneformer3d.geometry.up import parse_up
 from ros2_oneformer3d.geometry.voxels import Voxels, describe, superpoints_for
+from ros2_oneformer3d.io.cloud import readings
 
 from ..recipe import Recipe
 from ..scenes import Scene, find_segments, load_scene
@@ -50,14 +51,16 @@ class Samples(Dataset[list[Sample] | InputError]):
         """The valid points as the model would see them, and whether z is their height above a floor."""
         scene, config = load_scene(path, self.model.class_names, self.model.things), self.model.input
         with naming(path):
-            points = Points.valid_among(scene.xyz, scene.rgb, torch.device("cpu"))
+            points = Points.valid_among(
+                scene.xyz, scene.rgb, torch.device("cpu"), None, scene.viewpoint, readings(scene.viewpoint)
+            )
             if len(points.xyz) < len(scene.xyz):
                 scene = scene.select(points.index.numpy())
             if (scene.label == NO_LABEL).all():
                 raise InputError("it has no valid, labelled point")
             if path not in self._levellings:
                 up = None if scene.up is None else parse_up(scene.up)
-                self._levellings[path] = level(points, up, points.local(scene.viewpoint), config)
+                self._levellings[path] = level(points, up, config)
         levelling = self._levellings[path]
         xyz = levelling.apply(points.xyz)
         given = (
@@ -71,7 +74,7 @@ class Samples(Dataset[list[Sample] | InputError]):
 
     def sample(self, scene: Scene, keys: Tensor, point_voxel: Tensor, has_floor: bool) -> Sample:
         xyz = torch.from_numpy(scene.xyz)
-        rgb = None if scene.rgb is None else torch.from_numpy(scene.rgb).float()
+        rgb = None if scene.rgb is None else torch.from_numpy(scene.rgb)
         groups = None if scene.superpoints is None else torch.from_numpy(scene.superpoints)
         voxels, point_token = describe(keys, point_voxel, xyz, rgb, self.model.input, has_floor, groups)
         labels, is_object, point_segment = find_segments(scene.label, scene.instance, self.model.instance_classes)
