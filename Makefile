@@ -26,7 +26,8 @@ demo: $(READY)
 	$(BIN)/oneformer3d demo
 
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -c "import vision_msgs" 2>/dev/null || $(BIN)/python test/ros/vision_fixture.py
+	$(BIN)/python -m pytest -n 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

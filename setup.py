@@ -27,15 +27,19 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/examples", glob("examples/*.*")),
     ],
     install_requires=[
+        "laspy[lazrs]>=2.5",
         "numba>=0.59",
         "numpy>=1.22",
+        "pandas>=2.0",
         "pillow>=10.1",
         "plyfile>=1.0",
         "pydantic>=2.6",
         "pypcd4>=1.5",
         "rich>=13",
+        "rosbags>=0.11",
         "safetensors>=0.4",
         "scipy>=1.8",
         "torch>=2.6",
@@ -50,6 +54,7 @@ setup(
             "torch>=2.13",
             "trimesh>=4.6",
         ],
+        "show": ["open3d>=0.18"],
         "triton": ["triton>=3.2"],  # torch's CUDA builds for x86_64 bring it already
         "spconv": [
             "spconv-cu120>=2.3.6; python_version < '3.11' and platform_machine == 'x86_64'",

@@ -15,7 +15,7 @@ def main() -> None:
     from ros2_oneformer3d.io.clip import HEIGHT, WIDTH, demo_clip
     from ros2_oneformer3d.io.cloud import Cloud
     from ros2_oneformer3d.io.pointcloud2 import decode
-    from ros2_oneformer3d.ros import messages, sandbox
+    from ros2_oneformer3d.ros import kit, sandbox
     from ros2_oneformer3d.ros.probe import probing
 
     sandbox.go_private()
@@ -38,7 +38,7 @@ def main() -> None:
             cloud = decode(message)
             Points.valid_among(cloud.xyz, cloud.rgb, segmenter.device, within=(0.05, 10))
             times.append(time.perf_counter())
-            labelled = messages.labelled_cloud(message.header, cloud.xyz, result.point_token, result, cloud.height)
+            labelled = kit.messages(message.header).of_frame("cloud", cloud, result, (), 0)
             times.append(time.perf_counter())
             publisher.publish(labelled)
             laps.append(np.diff([*times, time.perf_counter()]))

@@ -1,21 +1,32 @@
-# Every parameter, at its default. Copy this file, and pass it as params_file:=PATH.
+# Every parameter, at its default: see docs/node.md. Copy this file, and pass it as params_file:=PATH.
+# A list may be written as [a, b] or as "a, b"; an empty one only as "".
 /**:
   ros__parameters:
     # These are read at start-up.
-    model: robot          # or scannet, scannet200, s3dis, or the path of a checkpoint
-    device: auto          # the GPU if torch sees one; or cpu, cuda, cuda:N
-    threads: 0            # the most CPU threads; 0 is one for each core
-    engine: auto          # of sparse convolution; or numba, triton, spconv, torch
+    model: robot           # or scannet, scannet200, s3dis, or the path of a checkpoint
+    device: auto           # the GPU if torch sees one; or cpu, cuda, cuda:N
+    engine: auto           # of sparse convolution; or numba, triton, spconv, torch
+    threads: 0             # the most CPU threads; 0 is one for each core
+    autostart: true        # false leaves the node to a lifecycle manager
+    cameras: ""            # several cameras, as [front=/a/points, back=/b/points]
+    pose_topic: ""         # Odometry or PoseStamped, in place of TF
+    map_voxels: 1000000
 
-    # Up comes from TF: this frame's z, or else base_link's. "" ignores TF.
-    world_frame: odom
-    # Without TF: auto finds up from the cloud's planes. Or an axis of the cloud's frame
-    # such as "z" or "-y", or a vector such as [0.0, -0.9, -0.4].
-    up: auto
-
-    min_score: model      # objects that score lower are left out: 0 to 1, or the model's own
-    min_range: 0.05       # metres; nearer points, such as the zeros of empty pixels, get no label
-    max_range: 10.0       # metres; farther points get no label
-
-    reliability: auto     # of the subscription: auto follows the camera; or reliable, best_effort
-    marker_lifetime: 2.0  # seconds; keep it longer than the time between frames
+    # These may change while the node runs.
+    world_frame: odom      # the map's frame; "" for no poses and no map
+    pose_frame: ""         # whose pose is on pose_topic, if its messages do not say
+    mounts: ""             # without TF: ["FRAME=x y z roll pitch yaw"]
+    pose_tolerance: 0.1    # seconds
+    up: auto               # with no pose: auto, an axis such as "-y", or a vector
+    check_axes: true
+    min_score: model       # 0 to 1, or the model's own
+    classes: ""            # only such objects are reported, as [chair, table]
+    filter_classes: floor  # for ~/filtered
+    filter_mode: remove    # or keep
+    min_range: 0.05        # metres; nearer points, such as the zeros of empty pixels, get no label
+    max_range: 10.0
+    max_rate: 0.0          # frames a second from each camera; 0 for no limit
+    max_points: 10000000
+    reliability: auto      # or reliable, best_effort
+    marker_lifetime: 2.0   # seconds; keep it longer than the time between frames
+    map_file: ~/.ros/oneformer3d/map.npz

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from .errors import InputError, naming
 
 NO_LABEL = 65535
@@ -53,6 +55,11 @@ def parse_class(row: list[str], index: int) -> ObjectClass:
     usual_colour, usual_kind = _USUAL.get(name, (f"#{new_colour.hex()}", "thing"))
     red, green, blue = bytes.fromhex((colour or usual_colour)[1:])
     return ObjectClass(name, (red, green, blue), (kind or usual_kind).lower() == "thing")
+
+
+def palette(classes: Iterable[ObjectClass]) -> np.ndarray:
+    """(classes + 1, 3) uint8. The last row, black, is for no label."""
+    return np.array([*(c.colour for c in classes), (0, 0, 0)], np.uint8)
 
 
 def census(names: Iterable[str]) -> str:

@@ -13,6 +13,10 @@ class InputError(ValueError):
     """A cloud, file or setting cannot be used. The message is one line that names the cause."""
 
 
+class UnitError(InputError):
+    """The coordinates do not look like metres."""
+
+
 @contextmanager
 def naming(source: object) -> Iterator[None]:
     """Begin the message of any InputError with where the input came from."""
@@ -32,3 +36,8 @@ def first_problem(error: "ValidationError") -> str:
 
 def first_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+def describe(error: BaseException) -> str:
+    """One line for the user."""
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else first_line(error)

@@ -1,6 +1,6 @@
 """What segmenting a cloud gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from .geometry.boxes import Box
 @dataclass(frozen=True)
 class Instance:
     id: int
-    """Its value in `Result.instance`. Ids count from 1, best score first."""
+    """Its value in `Result.instance`. From `segment`, ids count from 1, best score first."""
     label: int
     name: str
     score: float
@@ -79,6 +79,8 @@ class Result:
     tokens: TokenLabels
     point_token: np.ndarray
     """(N,) index into `tokens`."""
+    token_points: np.ndarray
+    """(tokens,) how many points each has."""
     voxel_xyz: np.ndarray
     """(V, 3) the mean of each voxel's points, in the input's frame."""
     voxel_token: np.ndarray
@@ -93,11 +95,25 @@ class Result:
         none = np.zeros(0, np.int64)
         tokens = TokenLabels.of(none, none, none, none, np.zeros((0, len(classes))))
         proposals, up = Proposals.of_objects(tokens, []), np.eye(3)[2] if up is None else up
-        return cls(classes, [], proposals, tokens, np.zeros(points, np.int64), np.zeros((0, 3)), none, up, {})
+        return cls(classes, [], proposals, tokens, np.zeros(points, np.int64), none, np.zeros((0, 3)), none, up, {})
+
+    def with_objects(self, token_instance: np.ndarray, instances: list[Instance]) -> "Result":
+        """With other objects. A token whose id is none of theirs is in no object."""
+        label, instance, confidence = painted(instances, token_instance, self.tokens.label, self.tokens.confidence)
+        tokens = replace(self.tokens, instance=instance, label=label, confidence=confidence)
+        return replace(self, instances=instances, tokens=tokens)
 
     @property
     def class_names(self) -> tuple[str, ...]:
         return tuple(c.name for c in self.classes)
+
+    @property
+    def sureness(self) -> float:
+        """From 0 to 3. The model knows only upright rooms, so this is higher when it was given the right up."""
+        if not len(self.voxel_token):
+            return 0
+        of_classes, of_objects = self.tokens.probabilities.max(1), self.tokens.confidence * (self.tokens.instance > 0)
+        return float((of_classes + of_objects)[self.voxel_token].mean() + of_objects.max())
 
     @cached_property
     def semantic(self) -> np.ndarray:
@@ -115,8 +131,25 @@ class Result:
     def confidence(self) -> np.ndarray:
         return self.tokens.confidence.take(self.point_token)
 
-    @cached_property
-    def token_colours(self) -> np.ndarray:
-        """(tokens + 1, 3) uint8: the colour of each token's `label`, and black for invalid points."""
-        palette = np.array([*(c.colour for c in self.classes), (0, 0, 0)], np.uint8)
-        return palette.take(self.tokens.label, axis=0, mode="clip")
+
+@dataclass(frozen=True)
+class MapPoints:
+    """One for each voxel of a map, in the world's frame."""
+
+    xyz: np.ndarray  # (V, 3) float64
+    label: np.ndarray
+    instance: np.ndarray
+    confidence: np.ndarray
+
+
+def painted(
+    objects: list[Instance], owner: np.ndarray, label: np.ndarray, confidence: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Label, instance and confidence: an object's own where it is the owner, and elsewhere those given."""
+    by_id = sorted(objects, key=lambda item: item.id)
+    ids = np.array([0, *(item.id for item in by_id)], np.uint32)
+    place = np.searchsorted(ids, owner).clip(max=len(by_id))
+    place[ids[place] != owner] = 0
+    labels = np.array([0, *(item.label for item in by_id)], np.uint16)[place]
+    scores = np.array([0, *(item.score for item in by_id)], np.float32)[place]
+    return np.where(place > 0, labels, label), ids[place], np.where(place > 0, scores, confidence)

@@ -16,7 +16,7 @@ from ros2_oneformer3d.io.files import write_labelled
 from ros2_oneformer3d.model.network import OneFormer3D
 
 NAMES = [c.name for c in ROBOT_CLASSES]
-QUICK = "--set=batches.voxels=6000", "--set=batches.voxels_per_crop=[2000, 2000]", "--workers=0", "--threads=1"
+QUICK = "--set=batches.voxels=4000", "--set=batches.voxels_per_crop=[2000, 2000]", "--workers=0", "--threads=1"
 
 
 def write_ply(path, xyz, **fields):
@@ -91,7 +91,7 @@ def test_a_corrected_cloud_teaches_a_class(run, tmp_path, truth):
         scalar_instance=scene.instance,
     )
     assert (
-        run("train", "mine", "-o", "run", "--start", "robot", "--add-class", "rack,#ff8800", "--steps", 100, *QUICK)[0]
+        run("train", "mine", "-o", "run", "--start", "robot", "--add-class", "rack,#ff8800", "--steps", 50, *QUICK)[0]
         == 0
     )
     result = Segmenter.load("run/stage1/last.safetensors", "cpu").segment(scene.xyz, up="z")
@@ -107,6 +107,6 @@ def test_meshes_teach_a_class(run, tmp_path):
             run("simulate", "-o", folder, "--meshes", "meshes", "--seed", seed, "--rooms", rooms, "--frames", 0)[0] == 0
         )
     assert "--add-class" in run("train", "rooms", "-o", "run", "--start", "robot", *QUICK)[0]
-    assert run("train", "rooms", "-o", "run", "--start", "robot", "--add-class", "cone", "--steps", 150, *QUICK)[0] == 0
+    assert run("train", "rooms", "-o", "run", "--start", "robot", "--add-class", "cone", "--steps", 100, *QUICK)[0] == 0
     scores = json.loads(run("evaluate", "unseen", "--model", "run/stage1/last.safetensors", "--json")[1])
     assert scores["per_class"]["AP50"]["cone"] > 50

@@ -13,7 +13,7 @@ def perfect(owner):
     instance, zeros = np.searchsorted(numbers, owner), np.zeros(len(owner), int)
     tokens = TokenLabels.of(zeros, instance, zeros, zeros, np.ones((len(owner), 2)))
     found = [Instance(number, 1, "", 0.9, 0, None) for number in range(1, len(numbers))]
-    return Result((), found, None, tokens, np.arange(len(owner)), None, None, None, {})
+    return Result((), found, None, tokens, np.arange(len(owner)), None, None, None, None, {})
 
 
 @given(st.integers(0, 999), st.booleans())

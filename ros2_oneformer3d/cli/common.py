@@ -1,11 +1,12 @@
 """Options and output that several subcommands share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, TypeVar
 
 import typer
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 
 T = TypeVar("T")
 
@@ -18,6 +19,22 @@ Jobs = Annotated[int | None, typer.Option(min=1, help="Processes; by default, on
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def with_progress(items: Iterable[T], description: str, total: int) -> Iterable[T]:
+@contextmanager
+def progress_bar(description: str, is_shown: bool = True) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with the share that is done. Only a terminal sees the bar."""
     errors = Console(stderr=True)
-    return track(items, description, total, console=errors, transient=True, disable=not errors.is_terminal)
+    with Progress(
+        console=errors,
+        transient=True,
+        redirect_stdout=console.is_terminal,
+        disable=not (is_shown and errors.is_terminal),
+    ) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda share: bar.update(task, total=1, completed=share)
+
+
+def with_progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    with progress_bar(description) as progress:
+        for done, item in enumerate(items, start=1):
+            yield item
+            progress(done / max(total, 1))

@@ -4,9 +4,10 @@ import sys
 
 import typer
 
-from ..errors import InputError
+from ..errors import InputError, describe
 from .benchmark import benchmark
 from .demo import demo
+from .doctor import doctor
 from .evaluate import evaluate
 from .export import export
 from .prepare import prepare
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (segment, demo, simulate, prepare, train, evaluate, benchmark, export):
+for command in (segment, demo, simulate, prepare, train, evaluate, benchmark, doctor, export):
     app.command()(command)
 
 _REMEDIES = {
@@ -34,10 +35,8 @@ _REMEDIES = {
 def main() -> None:
     try:
         app()
-    except InputError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {describe(error)}")
     except ModuleNotFoundError as error:
         if error.name not in _REMEDIES:
             raise

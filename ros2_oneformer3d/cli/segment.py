@@ -1,66 +1,78 @@
 """`oneformer3d segment`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from ..classes import census
-from ..errors import InputError, naming
-from ..io.cloud import readings
+from ..errors import InputError
+from ..io.cloud import Hints, parse_unit
 from ..tuning import tune_process
-from .common import Device, Engine, Model, console
+from .common import Device, Engine, Model
 
 
 def segment(
-    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A PCD, PLY or npz cloud, in metres.")],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The labelled cloud: PCD, PLY or npz.")] = None,
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="A cloud file, a depth image, a bag, or a folder of these.")
+    ],
+    output: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="ply, pcd, las, laz, npz; objects as json or csv; an mcap or db3 bag; a folder. May repeat.",
+        ),
+    ] = None,
     model: Model = "robot",
     up: Annotated[str, typer.Option(help="auto, an axis such as z or -y, or a vector x,y,z.")] = "auto",
     device: Device = "auto",
     engine: Engine = "auto",
     picture: Annotated[Path | None, typer.Option(help="Draw the input beside the result: PNG or JPEG.")] = None,
+    show: Annotated[bool, typer.Option("--show", help="Open the result in an Open3D window.")] = False,
     min_score: Annotated[float | None, typer.Option(help="Leave out objects that score lower.")] = None,
+    unit: Annotated[str | None, typer.Option(help="Of the input: m, cm, mm, ft, in, or so many metres.")] = None,
+    max_range: Annotated[
+        float | None, typer.Option(min=0.1, help="Metres from the sensor; 10 for a bag, else no limit.")
+    ] = None,
+    columns: Annotated[str, typer.Option(help="Of text, npy or bin, as x,y,z,_,r,g,b.")] = "",
+    intrinsics: Annotated[str, typer.Option(help="Of a depth image: fx,fy,cx,cy, or a file with the matrix.")] = "",
+    colour: Annotated[Path | None, typer.Option("--colour", "--color", help="A depth image's colour image.")] = None,
+    topic: Annotated[str | None, typer.Option(help="A bag's cloud topic, if it has several.")] = None,
+    world_frame: Annotated[str, typer.Option(help="The TF frame in which a bag's objects are mapped.")] = "odom",
+    file_format: Annotated[
+        Literal["ply", "pcd", "las", "laz", "npz", "json", "csv", "png"] | None,
+        typer.Option("--format", help="Of the files in an output folder."),
+    ] = None,
 ) -> None:
-    """Label a cloud file, and list its objects."""
+    """Label a scan, a depth image, a bag or a folder, and list the objects."""
     tune_process()
     from ..geometry.up import parse_up
-    from ..io.files import file_format, read_cloud, write_labelled
-    from ..io.picture import draw_result, picture_format, save_picture
+    from ..io import window
+    from ..io.bags import is_bag
+    from ..io.picture import picture_format
     from ..segmenter import Segmenter
+    from .segmenting import runs
+    from .segmenting.frames import Job
+    from .segmenting.outputs import check_output
 
     # Refuse a bad option before the work, not after.
-    direction = parse_up(up)
+    outputs, up = [*(output or []), *([picture] if picture else [])], "auto" if parse_up(up) is None else up
+    hints = Hints(parse_unit(unit), tuple(columns.replace(",", " ").split()), intrinsics, colour)
+    source.stat()
     if picture:
         picture_format(picture)
-    if output:
-        file_format(output)
-        if output.exists() and output.samefile(source):
-            raise InputError(f"{output} is the input: choose another name for the output")
-    cloud, segmenter = read_cloud(source), Segmenter.load(model, device, min_score, engine)
-    with naming(source):
-        known_up = cloud.arrays.get("up", "auto") if direction is None else direction
-        result = segmenter.segment(
-            cloud.xyz,
-            cloud.rgb,
-            known_up,
-            cloud.viewpoint,
-            cloud.arrays.get("superpoints"),
-            within=readings(cloud.viewpoint),
-        )
-        if not len(result.voxel_xyz):
-            raise InputError(f"none of its {len(cloud.xyz)} points is valid")
-    if output:
-        write_labelled(output, cloud, result)
-    if picture:
-        save_picture(picture, draw_result(cloud, result))
-    console.print(
-        f"{len(cloud.xyz):,} points, up {_triple(result.up.tolist())}: {census(item.name for item in result.instances)}"
-    )
-    for item in result.instances:
-        place = f"at {_triple(item.box.center.tolist())}, size {_triple(item.box.size.tolist())}"
-        console.print(f"{item.id:4}  {item.name:15} {item.score:4.0%}  {place}")
+    if show:
+        window.check_window()
+    if colour and source.is_dir():
+        raise InputError("--colour is for one depth image; in a folder, colour images are found by their names")
+    for path in outputs:
+        for given in filter(None, (source, colour, Path(intrinsics) if intrinsics else None)):
+            check_output(path, given)
 
-
-def _triple(values: list[float]) -> str:
-    return f"({', '.join(f'{round(value, 2) + 0.0:.2f}' for value in values)})"
+    job = Job(Segmenter.load(model, device, min_score, engine), hints, up, max_range, topic, world_frame)
+    run = runs.run_bag if is_bag(source) else runs.run_folder if source.is_dir() else runs.run_file
+    outcome = run(job, source, outputs, file_format and f".{file_format}")
+    if show and outcome.first:
+        window.show(outcome.first.cloud, outcome.first.result, source.name)
+    if outcome.failures:
+        raise InputError(f"{outcome.failures} of {outcome.attempts} failed, as listed above; the rest are done")

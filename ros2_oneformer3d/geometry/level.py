@@ -1,6 +1,6 @@
 """Stand a cloud upright, with its floor at zero and its walls along the grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -12,7 +12,8 @@ from ..model.config import InputConfig
 from . import loops
 from .patches import Patches
 from .points import Points
-from .up import estimate_up
+from .pose import Pose
+from .up import camera_up, scan_ups
 
 _LEAST_AREA_TO_REFINE = 1.0
 
@@ -24,10 +25,17 @@ class Levelling:
     origin: np.ndarray
     has_floor: bool
     """Whether a levelled z is a height above the floor."""
+    other_ups: tuple[np.ndarray, ...] = ()
+    """Directions that the cloud's shape does not rule out."""
 
     @property
     def up(self) -> np.ndarray:
         return self.rotation[2]
+
+    @property
+    def pose(self) -> Pose:
+        """Of the levelled frame, in the input's."""
+        return Pose(self.rotation.T, self.origin)
 
     def apply(self, xyz: Tensor) -> Tensor:
         motion = xyz.new_tensor(np.vstack([self.rotation.T, -self.rotation @ self.origin]))
@@ -37,18 +45,16 @@ class Levelling:
         loops.move(xyz.contiguous().numpy().ravel(), tuple(motion.numpy().ravel()), moved.numpy().ravel())
         return moved
 
-    def undo(self, levelled: np.ndarray) -> np.ndarray:
-        return torch.from_numpy(levelled).double().mm(torch.from_numpy(self.rotation)).numpy() + self.origin
-
 
 def level(points: Points, up: np.ndarray | None, config: InputConfig) -> Levelling:
     """Without `up` it is estimated. The authors' models are only turned upright: a z-up cloud stays as it is."""
     patches, viewpoint = cache(lambda: Patches.of(points.xyz)), points.viewpoint
     if up is None:  # If this is a camera's frame, the camera is at the input's origin.
-        up = estimate_up(patches(), -points.origin if viewpoint is None else viewpoint)
+        up = camera_up(patches(), -points.origin if viewpoint is None else viewpoint)
     if config.features != "surface":
-        return Levelling(_upright(up), np.zeros(3), has_floor=False)
-    return _squared_up(patches(), up, viewpoint)
+        return Levelling(_upright(np.eye(3)[2] if up is None else up), np.zeros(3), has_floor=False)
+    ups = scan_ups(patches().occupied) if up is None else [up]
+    return replace(_squared_up(patches(), ups[0], viewpoint), other_ups=tuple(ups[1:]))
 
 
 def _squared_up(patches: Patches, up: np.ndarray, viewpoint: np.ndarray | None) -> Levelling:

@@ -56,13 +56,19 @@ def cell_keys(xyz: np.ndarray, edge: np.float32, strides: tuple[int, int, int], 
 
 
 @compiled()
+def hash_slot(key: int, slots: int) -> np.int64:
+    """In a table whose size is a power of two."""
+    return np.int64(np.uint64(key ^ key >> 31) * _GOLDEN >> np.uint64(32)) & slots - 1
+
+
+@compiled()
 def number_keys(keys: np.ndarray, slots: np.ndarray, unique: np.ndarray, number: np.ndarray) -> int:
-    """Numbers the keys as they first appear. `slots` is a hash table of -1, whose size is a power of two."""
+    """Numbers the keys as they first appear. `slots` is a hash table of -1."""
     count, found, last_slot = 0, 0, len(slots) - 1
     for place in range(len(keys)):
         key = keys[place]
         if place == 0 or key != keys[place - 1]:
-            slot = np.int64(np.uint64(key ^ key >> 31) * _GOLDEN >> np.uint64(32)) & last_slot
+            slot = hash_slot(key, len(slots))
             while slots[slot] >= 0 and unique[slots[slot]] != key:
                 slot = slot + 1 & last_slot
             if slots[slot] < 0:

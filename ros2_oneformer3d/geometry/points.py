@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ..devices import has_loops
-from ..errors import InputError
+from ..errors import InputError, UnitError
 from . import loops
 from .upload import upload
 
@@ -77,7 +77,7 @@ def _origin(positions: Array, sensor: np.ndarray, span: tuple[float, float]) -> 
     sample = sample[is_in_range if is_in_range.any() else ranges >= span[0]]
     middle = np.sort(sample, axis=0)[(len(sample) - 1) // 2]
     if (reach := np.median(np.linalg.norm(sample - middle, axis=1))) > _MAX_TYPICAL_REACH:
-        raise InputError(f"half of the points are over {reach:.0f} m from the middle: is xyz in millimetres?")
+        raise UnitError(f"half of the points are over {reach:.0f} m from the middle: is xyz in millimetres?")
     return middle if np.abs(middle).max() > _MAX_TYPICAL_REACH else np.zeros(3)
 
 

@@ -11,10 +11,11 @@ from .patches import Patches
 
 Up = str | ArrayLike
 
-_Z = np.array([0.0, 0.0, 1.0])
+_, _Y, _Z = np.eye(3)
+_HIGHEST_ROOM, _HIGHEST_HALL = 3.6, 6.0  # metres
 # Rows: a camera's right, top and forward directions, for the two conventions of REP 103.
-_OPTICAL = np.array([[1.0, 0, 0], [0, -1, 0], [0, 0, 1]])
-_BODY = np.array([[0.0, -1, 0], [0, 0, 1], [1, 0, 0]])
+OPTICAL = np.array([[1.0, 0, 0], [0, -1, 0], [0, 0, 1]])
+BODY = np.array([[0.0, -1, 0], [0, 0, 1], [1, 0, 0]])
 _USUAL_PITCH = (-12.0, 62.0)  # degrees below the horizon
 _FLOOR_BONUS = 0.5
 
@@ -36,11 +37,21 @@ def parse_up(up: Up) -> np.ndarray | None:
     return vector / np.linalg.norm(vector)
 
 
-def estimate_up(patches: Patches, viewpoint: np.ndarray) -> np.ndarray:
-    """For a camera frame, the likeliest of the directions that its planes offer. A scan is taken to be z up."""
-    axes = _camera_axes(patches.occupied - viewpoint)
+def scan_ups(xyz: np.ndarray) -> list[np.ndarray]:
+    """Scanners save z up, and phones y up. Gives those that the scan's extent allows, z first."""
+    low, high = np.percentile(xyz, [1, 99], axis=0)
+    _, along_y, along_z = high - low
+    if (along_y > _HIGHEST_ROOM and along_z < along_y) or along_y > _HIGHEST_HALL:
+        return [_Z]
+    return [_Y] if along_z > 2 * _HIGHEST_HALL and along_y < _HIGHEST_ROOM else [_Z, _Y]
+
+
+def camera_up(patches: Patches, viewpoint: np.ndarray, is_inverted: bool = False) -> np.ndarray | None:
+    """The likeliest of the directions that a frame's planes offer. None if the cloud is no camera's frame."""
+    axes = camera_axes(patches.occupied - viewpoint)
     if axes is None:
-        return _Z
+        return None
+    axes = axes * [[-1], [-1], [1]] if is_inverted else axes
     planes = _main_normals(patches)
     # A plane is level, or it is a wall: then a second wall, or the lack of roll, fixes the rest.
     guesses = [axes[1], *planes, *(np.cross(a, b) for a, b in combinations([axes[0], *planes], 2))]
@@ -48,15 +59,15 @@ def estimate_up(patches: Patches, viewpoint: np.ndarray) -> np.ndarray:
     settled = patches.settle(units, 8)
     level, upright = (share.sum(1) / max(share.shape[1], 1) for share in patches.agreement(settled, 6))
     ups = np.stack([settled, -settled], 1).reshape(-1, 3)
-    scores = (4 * level + 3 * upright).repeat(2) - _unusualness(ups, axes)
+    scores = (4 * level + 3 * upright).repeat(2) - unusualness(ups, axes)
     for rival in np.flatnonzero(scores >= scores.max() - _FLOOR_BONUS):  # Finding a floor is the slow part.
         scores[rival] += _FLOOR_BONUS * (patches.floor(ups[rival], viewpoint) is not None)
     return ups[scores.argmax()]
 
 
-def _camera_axes(rays: np.ndarray) -> np.ndarray | None:
+def camera_axes(rays: np.ndarray) -> np.ndarray | None:
     """The convention under which the cloud lies close ahead in one cone and does not hide itself."""
-    for axes in (_OPTICAL, _BODY):
+    for axes in (OPTICAL, BODY):
         right, top, depth = axes @ rays.T
         ahead = np.maximum(np.abs(right), np.abs(top)) < 2.2 * depth
         if ahead.mean() < 0.98 or depth.min() > 5:
@@ -81,7 +92,8 @@ def _main_normals(patches: Patches) -> list[np.ndarray]:
     return main
 
 
-def _unusualness(ups: np.ndarray, axes: np.ndarray) -> np.ndarray:
+def unusualness(ups: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Of a camera with these axes and each of these ups: 0 if it has no roll and a usual pitch."""
     right, top, forward = axes @ ups.T
     roll, pitch = np.degrees(np.arcsin(np.clip(right, -1, 1))), np.degrees(np.arctan2(-forward, top))
     return (roll / 20) ** 2 + np.abs(pitch - pitch.clip(*_USUAL_PITCH)) / 6

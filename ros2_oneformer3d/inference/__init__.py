@@ -1,1 +1,1 @@
-"""Running a model quickly: the choice of engine, CUDA graphs, and tiles for large scans."""
+"""Running a model: the choice of engine, CUDA graphs, tiles for large scans, and the making of a result."""

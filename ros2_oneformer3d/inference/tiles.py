@@ -1,13 +1,17 @@
 """A scan too large for one pass: overlapping tiles are segmented alone, and their objects joined."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
+from torch import Tensor
 
+from ..geometry.grid import mean_by, unpack
 from ..result import Result, TokenLabels
+from .labelled import Labelled
 
 TILE_ABOVE = 120_000
 """Voxels. In a larger scene, the cap on queries leaves some objects without one."""
@@ -21,6 +25,33 @@ class Tile:
     points: np.ndarray
     is_core: np.ndarray
     """Every point is in the core of exactly one tile."""
+
+
+def in_tiles(
+    segment: Callable[[np.ndarray], Result],
+    levelled: Tensor,
+    keys: Tensor,
+    point_voxel: Tensor,
+    voxel_size: float,
+    progress: Callable[[float], None],
+) -> Labelled:
+    """`segment` labels the points at the indices that it is given."""
+    voxel = point_voxel.cpu().numpy()
+
+    def results() -> Iterator[tuple[Tile, Result]]:
+        done = 0
+        for tile in split(unpack(keys).cpu().numpy(), voxel, voxel_size):
+            yield tile, segment(tile.points)
+            progress((done := done + int(tile.is_core.sum())) / len(voxel))
+
+    tokens, token = join(results(), len(voxel))
+    token_points = np.bincount(token, minlength=len(tokens.label) - 1)
+    voxel_token, token_voxel = np.empty(len(keys), np.int64), np.empty(len(token_points), np.int64)
+    voxel_token[voxel], token_voxel[token], used = token, voxel, np.flatnonzero(token_points)
+    # Tiles have grids of their own, so a sliver of an object may own no whole voxel: each token adds one.
+    pairs = np.append(np.arange(len(keys)), token_voxel[used]), np.append(voxel_token, used)
+    centroids = mean_by(levelled, point_voxel, len(keys)).cpu().numpy()
+    return Labelled(tokens, None, torch.from_numpy(token).to(keys.device), token_points, centroids, voxel_token, *pairs)
 
 
 def split(cells: np.ndarray, point_voxel: np.ndarray, voxel_size: float) -> Iterator[Tile]:

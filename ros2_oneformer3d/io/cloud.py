@@ -1,7 +1,9 @@
 """A cloud as it was read, and its points as named columns."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -10,6 +12,19 @@ from ..errors import InputError
 
 NEAREST_READING = 0.05
 """Metres. Nearer to a depth camera than this, a point is a filler for a pixel that saw nothing."""
+
+
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of a file that does not say it itself."""
+
+    unit: float | None = None
+    columns: tuple[str, ...] = ()
+    intrinsics: str = ""
+    colour: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,10 @@ class Cloud:
     """Where the camera was, if this is known to be one camera's frame."""
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Every field or array that came with it, by name."""
+    unit: float | None = None
+    """Metres to a unit of `xyz`, if its format settles that."""
+    original: object = None
+    """The file's content in its library's form, from which a file of the same format keeps everything."""
 
     @classmethod
     def from_columns(cls, points: np.ndarray, height: int = 1, viewpoint: np.ndarray | None = None) -> "Cloud":
@@ -37,6 +56,16 @@ class Cloud:
 def readings(viewpoint: np.ndarray | None) -> tuple[float, float] | None:
     """The ranges at which a point is real. A scan has no viewpoint, and no fillers."""
     return None if viewpoint is None else (NEAREST_READING, np.inf)
+
+
+def parse_unit(text: str | None) -> float | None:
+    """In metres."""
+    if text is None or text.lower() in UNITS:
+        return UNITS.get(str(text).lower())
+    with suppress(ValueError):
+        if 0 < float(text) < np.inf:
+            return float(text)
+    raise InputError(f"the unit must be one of {', '.join(UNITS)}, or a length in metres; got {text!r}")
 
 
 def pack_colours(rgb: np.ndarray) -> np.ndarray:
@@ -70,5 +99,6 @@ def as_bytes(rgb: np.ndarray) -> np.ndarray:
     least, most = values.min(initial=0), values.max(initial=0)
     if least < 0 or most > 65535:
         raise InputError(f"colours run from {least:g} to {most:g}; expected 0 to 1, 0 to 255 or 0 to 65535")
-    scale = 255 if most <= 1 and rgb.dtype.kind == "f" else 1 if most <= 255 else 1 / 257
-    return np.round(values * scale).astype(np.uint8)
+    scale = 255 if most <= 1 and rgb.dtype.kind == "f" else 1 if most <= 255 else 0
+    # Writers widen a byte by 256 or by 257, and its high byte undoes both.
+    return (np.round(values * np.float64(scale)) if scale else values // 256).astype(np.uint8)

@@ -14,6 +14,8 @@ from ..result import Result
 from .atomic import replacing
 from .cloud import Cloud
 
+PICTURE_SUFFIXES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+
 _WIDTH, _HEIGHT, _LEGEND_WIDTH, _MARGIN = 640, 480, 160, 12
 _BACKGROUND = (24, 26, 30)
 _MOST_POINTS = 1_000_000
@@ -58,10 +60,9 @@ class View:
 
 
 def picture_format(path: Path) -> str:
-    formats = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
-    if path.suffix.lower() not in formats:
-        raise InputError(f"{path}: a picture's name must end in one of {', '.join(formats)}")
-    return formats[path.suffix.lower()]
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise InputError(f"{path}: a picture's name must end in one of {', '.join(PICTURE_SUFFIXES)}")
+    return PICTURE_SUFFIXES[path.suffix.lower()]
 
 
 def save_picture(path: Path, picture: Image.Image) -> None:

@@ -1,13 +1,14 @@
 """The bytes of a PointCloud2, to and from arrays. Any object with that message's attributes will do."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numba import types
 
+from ..classes import ObjectClass, palette
 from ..errors import InputError
 from ..jit import any_rows, compiled
-from ..result import Result
 from .cloud import Cloud, pack_colours
 
 DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
@@ -62,14 +63,19 @@ def _layout(message: Any, fields: list[Any]) -> np.dtype:
     )
 
 
-def labelled_points(xyz: np.ndarray, token: np.ndarray, result: Result, out: np.ndarray | None = None) -> np.ndarray:
-    """(N, 3) positions and their tokens as the points that the node publishes."""
-    tokens, out = result.tokens, np.empty(len(xyz), LABELLED) if out is None else out
-    columns = pack_colours(result.token_colours), tokens.label, tokens.instance, tokens.confidence.view(np.uint32)
+def token_words(
+    classes: Sequence[ObjectClass], label: np.ndarray, instance: np.ndarray, confidence: np.ndarray
+) -> np.ndarray:
+    """(tokens, 4) uint32: what follows the position in a labelled point."""
+    colour = pack_colours(palette(classes)).take(label, mode="clip")
+    return np.stack([colour, label, instance, confidence.astype(np.float32).view(np.uint32)], 1).astype(np.uint32)
+
+
+def labelled_points(xyz: np.ndarray, token: np.ndarray, words: np.ndarray, out: np.ndarray) -> None:
+    """Fills `out` from (N, 3) positions and their tokens."""
     with np.errstate(over="ignore"):
         positions = xyz.astype(np.float32, copy=False).view(np.uint32)
-    _interleave(positions, token, np.stack(columns, 1), out.view(np.uint32).reshape(-1, 7))
-    return out
+    _interleave(positions, token, words, out.view(np.uint32).reshape(-1, 7))
 
 
 @compiled((any_rows(types.uint32), types.int64[::1], types.uint32[:, ::1], types.uint32[:, ::1]))

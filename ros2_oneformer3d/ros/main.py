@@ -3,7 +3,6 @@
 import signal
 import sys
 import threading
-import time
 from typing import Any
 
 from ..errors import InputError
@@ -46,6 +45,7 @@ def _run(stop: threading.Event) -> int:
     from rclpy.signals import SignalHandlerOptions
 
     from .node import SegmentationNode
+    from .spinning import spin_for
 
     # rclpy's handlers would end the context while the worker still publishes.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -56,12 +56,14 @@ def _run(stop: threading.Event) -> int:
         node, executor = SegmentationNode(), SingleThreadedExecutor()
         _on_signal(lambda *_: stop.set())
         executor.add_node(node)
-        while not stop.is_set() and node.is_working():
-            node.watch()
-            until = time.monotonic() + _WATCH_SECONDS
-            while (left := until - time.monotonic()) > 0:
-                executor.spin_once(timeout_sec=left)
-        node.finish()
+        try:
+            while not stop.is_set() and not node.has_failed():
+                node.watch()
+                spin_for(executor, _WATCH_SECONDS)
+            if node.has_failed():
+                node.get_logger().fatal("the worker died of the error above, so the node stops")
+        finally:
+            node.pause()
         executor.shutdown()
         node.destroy_node()
     finally:

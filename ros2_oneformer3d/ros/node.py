@@ -1,117 +1,166 @@
-"""The node: one thread receives clouds, and another segments the newest and publishes."""
+"""The node: one thread receives clouds, and another segments each camera's newest in turn, and publishes."""
 
+import gc
 import threading
 import time
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
 
 import torch
-from rclpy.duration import Duration
-from rclpy.node import Node
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.srv import ChangeState
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header
-from visualization_msgs.msg import MarkerArray
 
-from ..errors import InputError
-from ..geometry.up import Up
-from ..io.pointcloud2 import decode
+from ..devices import describe_device
+from ..errors import InputError, first_line
+from ..io.messages import DETECTIONS, LABELS
+from ..scene.stream import Stream
+from ..scene.world import World
 from ..segmenter import Segmenter
-from .camera import CameraSubscription
-from .messages import labelled_cloud, markers_message, no_markers
+from .camera import Camera
+from .health import Warnings, status
+from .kit import is_installed
+from .mapping import Mapping
 from .newest import Newest
-from .parameters import LiveParameters, Parameters
-from .poses import listen_for_poses
+from .parameters import LiveParameters
+from .poses import Poses
 
-_SECONDS_OF_SILENCE = 5.0
-_SECONDS_BETWEEN_REPEATS = 30.0
-_ROBOT_FRAME = "base_link"  # By REP 103 its z is up too, and a robot with no odometry still has one.
+_SECONDS_BETWEEN_REPORTS = 1.0
+_SECONDS_TO_FINISH = 10.0
 
 
-class SegmentationNode(Node):
+class SegmentationNode(LifecycleNode):
+    """Configuring loads the model, and activating subscribes. The map outlasts both."""
+
     def __init__(self) -> None:
         super().__init__("oneformer3d")
-        self._settings = LiveParameters(self)
-        settings = self._settings.values
+        self._settings, self._warn = LiveParameters(self), Warnings(self.get_logger())
+        settings, self._poses = self._settings.values, Poses(self, self._settings)
         if settings.threads:
             torch.set_num_threads(settings.threads)
-        self._segmenter = Segmenter.load(settings.model, settings.device, engine=settings.engine)
-        self._poses = listen_for_poses(self)
-        self._cloud = self.create_publisher(PointCloud2, "~/cloud", 1)
-        self._voxels = self.create_publisher(PointCloud2, "~/voxels", 1)
-        self._markers = self.create_publisher(MarkerArray, "~/markers", 1)
-        self._frames: Newest[PointCloud2] = Newest()
-        self._camera = CameraSubscription(self, "points", self._receive)
-        self._heard_at, self._said_at, self._up_source = time.monotonic(), dict[str, float](), ""
-        self._last_header: Header | None = None
-        self._worker = threading.Thread(target=self._work, name="segmenter", daemon=True)
-        self._worker.start()
-        self.get_logger().info(
-            f"model {settings.model} is ready on {self._segmenter.device} with {self._segmenter.engine}; "
-            f"listening to {self._camera.name}"
-        )
+        self._cameras = [
+            Camera(self, name, topic, self._settings, self._poses, self._warn)
+            for name, topic in settings.topics.items()
+        ]
+        self._diagnostics, self._reported_at = self.create_publisher(DiagnosticArray, "/diagnostics", 10), 0.0
+        self._segmenter: Segmenter | None = None
+        self._mapping: Mapping | None = None
+        self._worker: threading.Thread | None = None
+        self._frames: Newest[Camera, PointCloud2] = Newest()
+        self._idle_since, self._failure = time.monotonic(), ""
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = partial(_refusing_bad_transitions, service.callback)
+        if settings.autostart:
+            self._load()  # Outside a transition, so that its error ends the process with one line.
+            self.trigger_configure()
+            self.trigger_activate()
 
-    def is_working(self) -> bool:
-        return self._worker.is_alive()
+    def on_configure(self, _: Any) -> TransitionCallbackReturn:
+        try:
+            self._load()
+        except Exception as error:  # rclpy would swallow it.
+            self._failure = f"configuring failed: {first_line(error)}"
+            self.get_logger().error(self._failure)
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, _: Any) -> TransitionCallbackReturn:
+        self._frames = Newest()
+        topics = [camera.start(self._frames.put) for camera in self._cameras]
+        self._worker = threading.Thread(target=self._work, args=[self._frames], name="segmenter", daemon=True)
+        self._worker.start()
+        self.get_logger().info(f"listening to {', '.join(topics)}")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, _: Any) -> TransitionCallbackReturn:
+        self.pause()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, _: Any) -> TransitionCallbackReturn:
+        self._segmenter = None
+        gc.collect()
+        torch.cuda.empty_cache()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
+        self.pause()
+        return self.on_cleanup(state)
+
+    def has_failed(self) -> bool:
+        return self._worker is not None and not self._worker.is_alive()
+
+    def pause(self) -> None:
+        worker, self._worker, self._idle_since = self._worker, None, time.monotonic()
+        self._frames.close()
+        for camera in self._cameras:
+            camera.stop()
+        if worker:
+            worker.join(_SECONDS_TO_FINISH)
+            for camera in self._cameras:
+                camera.clear_markers()
 
     def watch(self) -> None:
         """To be called a few times a second. It is no ROS timer, which would stop with a simulation's clock."""
-        self._camera.follow(self._settings.values.reliability)
-        if time.monotonic() - self._heard_at > _SECONDS_OF_SILENCE:
-            self._heard_at = time.monotonic()
-            self._warn(self._camera.why_silent())
+        self._poses.watch()
+        if self._mapping:
+            self._mapping.publish()
+        reports = {camera.name: camera.watch() for camera in self._cameras} if self._worker else {"": self._why_idle()}
+        if time.monotonic() - self._reported_at >= _SECONDS_BETWEEN_REPORTS:
+            self._reported_at, segmenter, message = time.monotonic(), self._segmenter, DiagnosticArray()
+            device = describe_device(segmenter.device) if segmenter else ""
+            shared = {"device": device, "engine": segmenter.engine.runner.engine} if segmenter else {}
+            message.header.stamp = self.get_clock().now().to_msg()
+            message.status = [
+                status(f"{self.get_fully_qualified_name()}: {name or 'points'}", device, level, line, values | shared)
+                for name, (level, line, values) in reports.items()
+            ]
+            self._diagnostics.publish(message)
 
-    def finish(self) -> None:
-        self._frames.close()
-        self._worker.join()
-        if self._last_header is not None:
-            self._markers.publish(no_markers(self._last_header))
-            self._markers.wait_for_all_acked(Duration(seconds=1))  # or it would die with its publisher
+    def _why_idle(self) -> tuple[bytes, str, dict[str, str]]:
+        state = self._state_machine.current_state[1]
+        step = {"unconfigured": "configure", "inactive": "activate"}.get(state)
+        remedy = f"run `ros2 lifecycle set {self.get_fully_qualified_name()} {step}`" if step else "restart it"
+        line = self._failure or f"the node is {state}: {remedy}"
+        if time.monotonic() - self._idle_since > _SECONDS_TO_FINISH:
+            self._warn(line)
+        return DiagnosticStatus.ERROR if self._failure else DiagnosticStatus.WARN, line, {}
 
-    def _receive(self, message: PointCloud2) -> None:
-        self._heard_at = time.monotonic()
-        self._frames.put(message)
+    def _load(self) -> None:
+        if self._segmenter:
+            return
+        settings, log = self._settings.values, self.get_logger()
+        segmenter = Segmenter.load(settings.model, settings.device, engine=settings.engine)
+        config = segmenter.config
+        self._settings.know_classes(config.class_names)
+        if self._mapping and self._mapping.world.classes != config.classes:
+            raise InputError(f"{settings.model} now has other classes than the map: restart the node")
+        if not self._mapping:
+            world = World(config.classes, settings.world_frame, settings.map_voxels)
+            self._mapping = Mapping(self, world, self._settings, config.output.min_score)
+            if not find_spec("tf2_ros"):
+                log.info("tf2_ros is not installed, so TF is not used")
+            if not is_installed(DETECTIONS, LABELS):
+                log.info("vision_msgs 4.1 is not installed, so ~/detections, ~/objects and ~/labels are missing")
+        self._segmenter, self._failure = segmenter, ""
+        log.info(f"model {settings.model} is ready on {segmenter.device} with {segmenter.engine}")
 
-    def _work(self) -> None:
-        for message in self._frames:
-            try:
-                self._segment(message, self._settings.values)
-            except (InputError, torch.cuda.OutOfMemoryError) as error:
-                self._warn(f"dropped a cloud: {str(error).splitlines()[0]}")
+    def _work(self, frames: Newest[Camera, PointCloud2]) -> None:
+        segmenter, mapping = self._segmenter, self._mapping
+        assert segmenter
+        assert mapping
+        streams = {camera: Stream(segmenter, mapping.world) for camera in self._cameras}
+        for camera, message in frames:
+            segmenter.min_score = self._settings.values.score_threshold(segmenter.config.output.min_score)
+            camera.segment(message, streams[camera])
 
-    def _segment(self, message: PointCloud2, settings: Parameters) -> None:
-        cloud, header = decode(message), message.header
-        self._segmenter.min_score = (
-            self._segmenter.config.output.min_score if settings.min_score == "model" else settings.min_score
-        )
-        xyz, up, within = cloud.xyz, self._find_up(header, settings), (settings.min_range, settings.max_range)
-        result = self._segmenter.segment(xyz, cloud.rgb, up, cloud.viewpoint, within=within, in_tiles=False)
-        if not len(result.voxel_xyz):
-            span = f"{settings.min_range:g} to {settings.max_range:g} m"
-            self._warn(
-                f"none of the cloud's {len(xyz)} points is {span} away: is the camera covered, or not in metres?"
-            )
-        self._last_header = header
-        if self._markers.get_subscription_count():
-            self._markers.publish(markers_message(header, result, settings.marker_lifetime))
-        if self._voxels.get_subscription_count():
-            self._voxels.publish(labelled_cloud(header, result.voxel_xyz, result.voxel_token, result))
-        if self._cloud.get_subscription_count():
-            self._cloud.publish(labelled_cloud(header, xyz, result.point_token, result, cloud.height))
 
-    def _find_up(self, header: Header, settings: Parameters) -> Up:
-        up: Up = settings.up
-        source = "the cloud's own planes" if up == "auto" else f"the parameter up ({settings.up})"
-        for frame in (settings.world_frame, _ROBOT_FRAME) if settings.world_frame else ():
-            if pose := self._poses.find(header, frame):
-                up, source = pose.up, f"TF ({header.frame_id} in {frame})"
-                break
-        if source != self._up_source:
-            self._up_source = source
-            self.get_logger().info(f"up comes from {source}")
-        return up
-
-    def _warn(self, line: str) -> None:
-        """One fault must not flood the log, nor hide a different one. Lines that differ only in numbers are one."""
-        fault, now = "".join(filter(str.isalpha, line)), time.monotonic()
-        recent = {said: at for said, at in self._said_at.items() if now - at < _SECONDS_BETWEEN_REPEATS}
-        if fault not in recent:
-            self._said_at = recent | {fault: now}  # Never changed in place: both threads come here.
-            self.get_logger().warning(line)
+def _refusing_bad_transitions(change: Any, request: ChangeState.Request, response: ChangeState.Response) -> Any:
+    """rclpy raises on a transition that the present state lacks, which would end the process."""
+    try:
+        return change(request, response)
+    except RuntimeError:
+        response.success = False
+        return response

@@ -19,11 +19,11 @@ from visualization_msgs.msg import MarkerArray
 
 from ..errors import InputError
 from ..io.cloud import Cloud
+from ..io.messages import FRAME_OUTPUTS
 from ..io.pointcloud2 import camera_points
-from .messages import cloud_message
+from .kit import message_class, messages
 
 FRAME = "camera"
-_OUTPUTS = {"cloud": PointCloud2, "voxels": PointCloud2, "markers": MarkerArray}
 
 
 class Probe:
@@ -37,12 +37,14 @@ class Probe:
         self.answers = 0
         """How many frames have come back on every output."""
         for name in outputs:
-            node.create_subscription(_OUTPUTS[name], f"oneformer3d/{name}", partial(self._receive, name), 5)
+            node.create_subscription(
+                message_class(FRAME_OUTPUTS[name]), f"oneformer3d/{name}", partial(self._receive, name), 5
+            )
         self.executor = SingleThreadedExecutor(context=node.context)
         self.executor.add_node(node)
 
     def message(self, cloud: Cloud) -> PointCloud2:
-        return cloud_message(Header(frame_id=FRAME), camera_points(cloud), cloud.height)
+        return messages(Header(frame_id=FRAME)).cloud(camera_points(cloud), cloud.height)
 
     def send(self, message: PointCloud2) -> None:
         message.header.stamp = self.node.get_clock().now().to_msg()

@@ -1,10 +1,14 @@
 import itertools
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ros2_oneformer3d.ros import sandbox
+from ros2_oneformer3d.ros.parameters import Parameters
 from ros2_oneformer3d.ros.probe import probing
 
 _numbers = itertools.count()
@@ -15,6 +19,7 @@ class Rig:
 
     def __init__(self, stack, folder):
         self._stack, self._log_path = stack, folder / "node.log"
+        self._heard = {}
         self.namespace = f"/test_{os.getpid()}_{next(_numbers)}"
 
     def start(self, qos=1, command=None, **parameters):
@@ -32,6 +37,26 @@ class Rig:
 
     def logs(self, text):
         return self.probe.spin(60, lambda: text in self.log)
+
+    def listen(self, topic, kind, is_latched=False):
+        """A list that fills with the topic's messages."""
+        if topic not in self._heard:
+            durability = DurabilityPolicy.TRANSIENT_LOCAL if is_latched else DurabilityPolicy.VOLATILE
+            name, qos = topic if topic[0] == "/" else f"oneformer3d/{topic}", QoSProfile(depth=9, durability=durability)
+            self.probe.node.create_subscription(kind, name, self._heard.setdefault(topic, []).append, qos)
+            self.probe.spin(0.3)
+        return self._heard[topic]
+
+    def set(self, name, value):
+        request = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, "set_parameters", parameters=request).results[0]
+
+    @contextmanager
+    def setting(self, **values):
+        """Afterwards they have their defaults."""
+        assert all(self.set(name, value).successful for name, value in values.items())
+        yield
+        assert all(self.set(name, Parameters.model_fields[name].default).successful for name in values)
 
     def call(self, service, name, **request):
         client = self.probe.node.create_client(service, f"oneformer3d/{name}")

@@ -1,3 +1,4 @@
+import json
 import re
 import signal
 from pathlib import Path
@@ -5,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import PointCloud2, PointField
@@ -19,16 +18,12 @@ from ros2_oneformer3d.io.pointcloud2 import columns, decode
 from ros2_oneformer3d.ros.parameters import Parameters
 
 ROOT = Path(__file__).parents[2]
+DEFAULTS = {name: field.default for name, field in Parameters.model_fields.items()}
 SPECK = Cloud(np.ones((1, 3)))
 
 
 def labels(probe):
     return columns(probe.latest["cloud"])["label"]
-
-
-def set_parameter(rig, name, value):
-    request = [Parameter(name, value=value).to_parameter_msg()]
-    return rig.call(SetParameters, "set_parameters", parameters=request).results[0]
 
 
 def test_a_frame_comes_back_labelled(node, frame, result):
@@ -130,10 +125,10 @@ def test_parameters_are_read_changed_and_checked(rig, frame, true_up):
     assert probe.ask(probe.message(frame))
     assert np.array_equal(labels(probe) != 65535, np.linalg.norm(frame.xyz, axis=1) <= 3)
     assert "up comes from the parameter up" in rig.log
-    assert set_parameter(rig, "min_score", 1).successful
-    assert "less than or equal to 1" in set_parameter(rig, "min_score", 7.0).reason
-    assert "up must be" in set_parameter(rig, "up", "north").reason
-    assert not set_parameter(rig, "model", "other").successful
+    assert rig.set("min_score", 1).successful
+    assert "less than or equal to 1" in rig.set("min_score", 7.0).reason
+    assert "up must be" in rig.set("up", "north").reason
+    assert not rig.set("model", "other").successful
     assert probe.ask(probe.message(frame))
     assert len(probe.latest["markers"].markers) == 1
 
@@ -145,7 +140,7 @@ def test_a_bad_parameter_stops_the_start_with_one_line(rig):
 
 def test_the_parameter_file_lists_every_default():
     listed = yaml.safe_load((ROOT / "config" / "oneformer3d.yaml").read_text())["/**"]["ros__parameters"]
-    assert listed == Parameters().model_dump()
+    assert listed == DEFAULTS
 
 
 def test_reliability_follows_the_camera_as_it_restarts(rig):
@@ -184,6 +179,19 @@ def test_ctrl_c_in_mid_frame_is_clean_and_leaves_no_markers(rig, frame):
 
 
 def test_the_manual_lists_every_parameter_with_its_default():
-    section = (ROOT / "docs" / "node.md").read_text().split("## Parameters")[1].split("##")[0]
-    listed = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", section, re.MULTILINE))
-    assert listed == {name: str(value) for name, value in Parameters().model_dump().items()}
+    section = (ROOT / "docs" / "node.md").read_text().split("## Parameters")[1].split("\n## ")[0]
+    listed = dict(re.findall(r"^\| `(\w+)` \| `?(.*?)`? ?\|", section, re.MULTILINE))
+    assert listed == {name: json.dumps(value).strip('"') for name, value in DEFAULTS.items()}
+
+
+def test_the_manual_lists_every_topic_and_service(node):
+    manual, ours = (ROOT / "docs" / "node.md").read_text(), f"{node.namespace}/oneformer3d/"
+    found = node.probe.node.get_publisher_names_and_types_by_node("oneformer3d", node.namespace)
+    found += node.probe.node.get_service_names_and_types_by_node("oneformer3d", node.namespace)
+    standard = ("lifecycle_msgs", "rcl_interfaces", "type_description_interfaces")
+    names = {
+        name.replace(ours, "~/"): kinds[0].rpartition("/")[2]
+        for name, kinds in found
+        if not kinds[0].startswith(standard)
+    }
+    assert dict(re.findall(r"^\| `(~?/\w+)` \| (\w+)", manual, re.MULTILINE)) == names

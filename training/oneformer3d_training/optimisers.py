@@ -1,14 +1,30 @@
 """The optimisers of a stage, and their learning rate."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
+from ros2_oneformer3d.devices import has_fast_bfloat16
 from ros2_oneformer3d.model.network import OneFormer3D
 
 from .recipe import Stage
 from .transfer import class_names_of_rows
+
+
+class _WithoutBfloat16(TorchFunctionMode):
+    def __torch_function__(self, function: Any, _: Any, arguments: Any = (), options: Any = None) -> Any:
+        return arguments[0].clone() if function is torch.Tensor.bfloat16 else function(*arguments, **options or {})
+
+
+class _Muon(torch.optim.Muon):
+    """torch's always works in bfloat16. Where that is emulated, it takes longer than all the rest of a step."""
+
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        with nullcontext() if has_fast_bfloat16(self.param_groups[0]["params"][0].device) else _WithoutBfloat16():
+            super().step()
 
 
 def make_optimisers(model: OneFormer3D, stage: Stage) -> list[torch.optim.Optimizer]:
@@ -24,9 +40,7 @@ def make_optimisers(model: OneFormer3D, stage: Stage) -> list[torch.optim.Optimi
     if stage.optimiser == "adamw":
         return [torch.optim.AdamW(groups, weight_decay=stage.weight_decay, fused=True)]
     return [
-        torch.optim.Muon(
-            [{"params": matrices}], weight_decay=stage.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-        ),
+        _Muon([{"params": matrices}], weight_decay=stage.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0, fused=True),
     ]
 

@@ -13,7 +13,7 @@ from ros2_oneformer3d.classes import NO_LABEL
 from ros2_oneformer3d.errors import InputError, naming
 from ros2_oneformer3d.io.atomic import replacing
 from ros2_oneformer3d.io.cloud import Cloud
-from ros2_oneformer3d.io.files import SUFFIXES, read_cloud
+from ros2_oneformer3d.io.files import WRITABLE, read_cloud
 
 from .cells import merge_by_cell
 
@@ -69,9 +69,9 @@ def save_scene(path: Path, scene: Scene) -> None:
 def find_scenes(*folders: Path) -> list[Path]:
     paths = []
     for folder in folders:
-        found = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
+        found = sorted(path for path in folder.rglob("*") if path.suffix.lower() in WRITABLE and path.name[0] != ".")
         if not found:
-            raise InputError(f"{folder} is no folder with labelled {', '.join(SUFFIXES)} files in it")
+            raise InputError(f"{folder} is no folder with labelled {', '.join(WRITABLE)} files in it")
         paths += found
     return paths
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ros2_oneformer3d.errors import InputError
 from ros2_oneformer3d.geometry.superpoints import mesh_superpoints
-from ros2_oneformer3d.io.files import read_triangle_mesh
+from ros2_oneformer3d.io.formats.ply import read_triangle_mesh
 
 from ..scenes import Scene
 from .labels import LabelTable, labelled_scene

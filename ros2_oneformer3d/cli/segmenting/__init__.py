@@ -1,0 +1,1 @@
+"""What `oneformer3d segment` does: frames from its input, and each to its outputs."""

@@ -1,0 +1,84 @@
+"""Labelled tokens, and the result that they make."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..geometry.box_fitting import upright_boxes
+from ..geometry.level import Levelling
+from ..geometry.points import Points
+from ..geometry.voxels import Voxels
+from ..model.config import ModelConfig
+from ..model.decoder import Prediction
+from ..model.postprocess import assemble, class_probabilities, score_masks
+from ..result import Instance, Proposals, Result, TokenLabels
+
+
+@dataclass(frozen=True)
+class Labelled:
+    tokens: TokenLabels
+    proposals: Proposals | None
+    """None if the objects are the only ones."""
+    point_token: Tensor  # for the valid points
+    token_points: np.ndarray
+    centroids: np.ndarray  # (V, 3) levelled
+    voxel_token: np.ndarray
+    # One entry for each pair of a voxel and a token that it is part of:
+    pair_voxel: np.ndarray
+    pair_token: np.ndarray
+
+    @classmethod
+    def of_prediction(
+        cls, prediction: Prediction, voxels: Voxels, point_token: Tensor, min_score: float, config: ModelConfig
+    ) -> "Labelled":
+        token_points, pairs = torch.bincount(point_token), voxels.tokens
+        scored = score_masks(prediction, token_points, config)
+        probabilities = class_probabilities(prediction, scored, config)
+        token_areas = torch.bincount(pairs.token) * config.input.voxel_size**2
+        panoptic = assemble(probabilities, scored, token_areas, min_score, config)
+        labels = panoptic.semantic, panoptic.instance, panoptic.label, panoptic.confidence, probabilities
+        return cls(
+            TokenLabels.of(*map(_host, labels)),
+            Proposals(np.pad(_host(scored.masks), ((0, 0), (0, 1))), _host(scored.labels), _host(scored.scores)),
+            point_token,
+            *map(_host, (token_points, voxels.centroids, pairs.for_each_voxel(), pairs.voxel, pairs.token)),
+        )
+
+    def result(self, points: Points, levelling: Levelling, config: ModelConfig, seconds: dict[str, float]) -> Result:
+        """In the input's frame and order."""
+        instances, invalid = self._instances(levelling, config), len(self.token_points)
+        point_token = self.point_token.new_full((points.input_count,), invalid).scatter_(
+            0, points.index, self.point_token
+        )
+        return Result(
+            config.classes,
+            instances,
+            self.proposals or Proposals.of_objects(self.tokens, instances),
+            self.tokens,
+            _host(point_token),
+            self.token_points,
+            levelling.pose.apply(self.centroids),
+            self.voxel_token,
+            levelling.up,
+            seconds,
+        )
+
+    def _instances(self, levelling: Levelling, config: ModelConfig) -> list[Instance]:
+        tokens, owner = self.tokens, self.tokens.instance
+        boxes = upright_boxes(self.centroids[self.pair_voxel], owner[self.pair_token], config.input.voxel_size / 2)
+        counts, example = (
+            np.bincount(owner[:-1], self.token_points),
+            dict(zip(*np.unique(owner, return_index=True), strict=True)),
+        )
+        instances = []
+        for number, box in boxes.items():
+            label, score = int(tokens.label[example[number]]), float(tokens.confidence[example[number]])
+            name, placed = config.classes[label].name, levelling.pose.move_box(box)
+            instances.append(Instance(number, label, name, score, int(counts[number]), placed))
+        return instances
+
+
+def _host(tensor: Tensor) -> np.ndarray:
+    return tensor.cpu().numpy()

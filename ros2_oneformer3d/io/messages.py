@@ -1,0 +1,168 @@
+"""Results as ROS messages. A `Kit` makes them, for rclpy or for a bag, so nothing here imports ROS."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..classes import ObjectClass
+from ..geometry.boxes import Box
+from ..result import Instance, MapPoints, Result
+from .cloud import Cloud
+from .pointcloud2 import DATATYPES, LABELLED, labelled_points, token_words
+
+CLOUD = "sensor_msgs/msg/PointCloud2"
+MARKERS = "visualization_msgs/msg/MarkerArray"
+DETECTIONS = "vision_msgs/msg/Detection3DArray"
+LABELS = "vision_msgs/msg/LabelInfo"
+FRAME_OUTPUTS = {
+    "markers": MARKERS,
+    "detections": DETECTIONS,
+    "voxels": CLOUD,
+    "filtered": CLOUD,
+    "label_image": "sensor_msgs/msg/Image",
+    "cloud": CLOUD,
+}
+"""What each frame gives, by topic, lightest first."""
+
+_CODES = {np.dtype("<" + name): code for code, name in DATATYPES.items()}
+_LINE_WIDTH, _TEXT_HEIGHT = 0.015, 0.12
+_MARKER, _LINE_LIST, _TEXT, _DELETE_ALL = "visualization_msgs/msg/Marker", 5, 9, 3
+
+
+class Kit(Protocol):
+    def new(self, kind: str, /, **fields: Any) -> Any:
+        """A message; the fields that are not given have their defaults."""
+
+    def blank(self, size: int) -> Any:
+        """Writable bytes, in the form that a message's `data` takes."""
+
+
+class Messages:
+    def __init__(self, kit: Kit, header: Any) -> None:
+        self._kit, self._new, self._header = kit, kit.new, header
+
+    def of_frame(self, topic: str, cloud: Cloud, result: Result, removed: Collection[str], lifetime: float) -> Any:
+        """None if this cloud has no such output. `removed` are the classes that `filtered` leaves out."""
+        if topic == "markers":
+            return self.markers(result.instances, result.classes, lifetime)
+        if topic == "detections":
+            return self.detections(result.instances)
+        if topic == "label_image":
+            return self._label_image(result, cloud.height) if cloud.height > 1 else None
+        words = token_words(result.classes, result.tokens.label, result.tokens.instance, result.tokens.confidence)
+        if topic == "voxels":
+            return self._labelled_cloud(result.voxel_xyz, result.voxel_token, words)
+        if topic == "filtered":
+            wanted = [label for label, c in enumerate(result.classes) if c.name not in removed]
+            kept = np.flatnonzero(np.isin(result.tokens.label, wanted).take(result.point_token))
+            return self._labelled_cloud(cloud.xyz[kept], result.point_token[kept], words, is_dense=True)
+        return self._labelled_cloud(cloud.xyz, result.point_token, words, cloud.height)
+
+    def cloud(self, points: np.ndarray, height: int = 1) -> Any:
+        """`points` is a structured array."""
+        message = self._blank_cloud(points.dtype, len(points), height, is_dense=False)
+        np.frombuffer(message.data, np.uint8)[:] = points.view(np.uint8)
+        return message
+
+    def _labelled_cloud(
+        self, xyz: np.ndarray, token: np.ndarray, words: np.ndarray, height: int = 1, is_dense: bool = False
+    ) -> Any:
+        message = self._blank_cloud(LABELLED, len(xyz), height, is_dense)
+        labelled_points(xyz, token, words, np.frombuffer(message.data, LABELLED))
+        return message
+
+    def map(self, points: MapPoints, classes: Sequence[ObjectClass]) -> Any:
+        words = token_words(classes, points.label, points.instance, points.confidence)
+        return self._labelled_cloud(points.xyz, np.arange(len(words)), words, is_dense=True)
+
+    def _label_image(self, result: Result, height: int) -> Any:
+        """A pixel with no label has the largest value, as vision_msgs asks."""
+        pixel, width = np.dtype("u1" if len(result.classes) < 256 else "<u2"), len(result.point_token) // height
+        data = self._kit.blank(len(result.point_token) * pixel.itemsize)
+        result.tokens.label.astype(pixel).take(result.point_token, out=np.frombuffer(data, pixel), mode="clip")
+        layout = {
+            "height": height,
+            "width": width,
+            "encoding": f"mono{8 * pixel.itemsize}",
+            "step": width * pixel.itemsize,
+        }
+        return self._new(FRAME_OUTPUTS["label_image"], header=self._header, data=data, **layout)
+
+    def labels(self, classes: Sequence[ObjectClass], threshold: float) -> Any:
+        names = [self._new("vision_msgs/msg/VisionClass", class_id=i, class_name=c.name) for i, c in enumerate(classes)]
+        return self._new(LABELS, header=self._header, class_map=names, threshold=float(threshold))
+
+    def detections(self, objects: Sequence[Instance]) -> Any:
+        return self._new(DETECTIONS, header=self._header, detections=[self._detection(item) for item in objects])
+
+    def markers(self, objects: Sequence[Instance] = (), classes: Sequence[ObjectClass] = (), seconds: float = 0) -> Any:
+        """A box and a caption for each object, in place of the previous frame's."""
+        # RViz takes a DELETEALL with an empty namespace to mean every namespace, and wants a frame even for it.
+        markers = [self._new(_MARKER, header=self._header, action=_DELETE_ALL)]
+        lifetime = self._new("builtin_interfaces/msg/Duration", sec=int(seconds), nanosec=int(seconds % 1 * 1e9))
+        for item in objects:
+            box, common = item.box, {"header": self._header, "id": item.id, "lifetime": lifetime}
+            corners = [self._triple("Point", corner) for corner in (box.corners - box.center) @ box.rotation]
+            above = box.center + box.rotation[:, 2] * (box.size[2] / 2 + _TEXT_HEIGHT)
+            outline = {
+                "pose": self._pose(box),
+                "points": [corners[end] for edge in Box.EDGES for end in edge],
+                "scale": self._triple("Vector3", (_LINE_WIDTH, 0, 0)),
+                "color": self._colour(classes[item.label].colour),
+            }
+            caption = {
+                "pose": self._new("geometry_msgs/msg/Pose", position=self._triple("Point", above)),
+                "text": f"{item.name}\n{item.score:.0%}",
+                "scale": self._triple("Vector3", (0, 0, _TEXT_HEIGHT)),
+                "color": self._colour((255, 255, 255)),
+            }
+            markers.append(self._new(_MARKER, ns="boxes", type=_LINE_LIST, **common, **outline))
+            markers.append(self._new(_MARKER, ns="captions", type=_TEXT, **common, **caption))
+        return self._new(MARKERS, markers=markers)
+
+    def _blank_cloud(self, point: np.dtype, count: int, height: int, is_dense: bool) -> Any:
+        width = count // max(height, 1)
+        return self._new(
+            CLOUD,
+            header=self._header,
+            height=height,
+            width=width,
+            fields=[
+                self._new("sensor_msgs/msg/PointField", name=name, offset=offset, datatype=_CODES[dtype], count=1)
+                for name, (dtype, offset, *_) in (point.fields or {}).items()
+            ],
+            point_step=point.itemsize,
+            row_step=point.itemsize * width,
+            data=self._kit.blank(count * point.itemsize),
+            is_dense=is_dense,
+        )
+
+    def _detection(self, item: Instance) -> Any:
+        new, pose = self._new, self._pose(item.box)
+        hypothesis = new("vision_msgs/msg/ObjectHypothesis", class_id=item.name, score=item.score)
+        placed = new("geometry_msgs/msg/PoseWithCovariance", pose=pose)
+        return new(
+            "vision_msgs/msg/Detection3D",
+            header=self._header,
+            results=[new("vision_msgs/msg/ObjectHypothesisWithPose", hypothesis=hypothesis, pose=placed)],
+            bbox=new("vision_msgs/msg/BoundingBox3D", center=pose, size=self._triple("Vector3", item.box.size)),
+            id=str(item.id),
+        )
+
+    def _pose(self, box: Box) -> Any:
+        x, y, z, w = Rotation.from_matrix(box.rotation).as_quat().tolist()
+        turn = self._new("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w)
+        return self._new("geometry_msgs/msg/Pose", position=self._triple("Point", box.center), orientation=turn)
+
+    def _triple(self, kind: str, values: Sequence[float] | np.ndarray) -> Any:
+        x, y, z = map(float, values)
+        return self._new(f"geometry_msgs/msg/{kind}", x=x, y=y, z=z)
+
+    def _colour(self, rgb: tuple[int, int, int]) -> Any:
+        return self._new("std_msgs/msg/ColorRGBA", r=rgb[0] / 255, g=rgb[1] / 255, b=rgb[2] / 255, a=1.0)
+
+
+def nanoseconds(stamp: Any) -> int:
+    return stamp.sec * 10**9 + stamp.nanosec

@@ -1,0 +1,1 @@
+"""What lasts from frame to frame: objects, their ids and the labelled map. Nothing here imports ROS."""
