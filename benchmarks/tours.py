@@ -15,7 +15,7 @@ from oneformer3d_training.metrics.panoptic import PanopticQuality
 from oneformer3d_training.scenes import Scene
 from oneformer3d_training.simulator.catalogue import load_catalogue
 from oneformer3d_training.simulator.tour import tour
-from ros2_oneformer3d import Result, Segmenter
+from ros2_oneformer3d import Box, Result, Segmenter
 from ros2_oneformer3d.classes import NO_LABEL, ROBOT_CLASSES
 from ros2_oneformer3d.geometry.pose import Pose
 from ros2_oneformer3d.scene.memory import Memory
@@ -47,9 +47,16 @@ def read_map(memory: Memory, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return label, instance
 
 
+def box_iou(box: Box, xyz: np.ndarray) -> float:
+    """Between axis-aligned bounds. The points' own leave out 1% at each end, which is sensor noise."""
+    ours, true = np.percentile(box.corners, [0, 100], axis=0), np.percentile(xyz, [1, 99], axis=0) + [[-0.03], [0.03]]
+    shared = (np.minimum(ours[1], true[1]) - np.maximum(ours[0], true[0])).clip(0).prod()
+    return shared / (np.ptp(ours, axis=0).prod() + np.ptp(true, axis=0).prod() - shared)
+
+
 def score(tours: Iterable[list[Frame]], uses_poses: bool = True) -> dict[str, float]:
     quality = defaultdict(lambda: PanopticQuality(len(ROBOT_CLASSES), THINGS))
-    histories, seconds = [], []
+    histories, seconds, boxes = [], [], defaultdict(list)
     for frames in tours:
         memory, tracker, history = Memory(ROBOT_CLASSES, 0.05, 10**6, Ids()), Tracker(), defaultdict(list)
         for number, (pose, truth, result) in enumerate(frames):
@@ -69,6 +76,16 @@ def score(tours: Iterable[list[Frame]], uses_poses: bool = True) -> dict[str, fl
             }
             room = replace(seen[0], rgb=None, **parts).select(merge_by_cell(parts["xyz"], 0.03)[1])
             add_points(quality["the map, whole"], room, *read_map(memory, room.xyz))
+            for true, sightings in history.items():
+                (number, last_id), xyz = sightings[-1], room.xyz[room.instance == true]
+                pose, truth, result = frames[number]
+                if (
+                    len(sightings) >= LEAST_FRAMES
+                    and last_id in memory.objects
+                    and (own := found_as(truth, result).get(true))
+                ):
+                    boxes["its last frame"].append(box_iou(pose.move_box(result.instances[own - 1].box), xyz))
+                    boxes["the map"].append(box_iou(memory.objects[last_id].box, xyz))
     steps = np.concatenate([np.diff(history, axis=0) for history in histories])
     tracking, segmenting = np.sum(seconds, 0)
     return {
@@ -76,6 +93,7 @@ def score(tours: Iterable[list[Frame]], uses_poses: bool = True) -> dict[str, fl
         "that ever change id": sum(len(set(history[:, 1])) > 1 for history in histories),
         "% of consecutive frames that change id": 100 * np.mean(steps[steps[:, 0] == 1, 1] != 0),
         **{f"PQ of {name}": 100 * np.nanmean(measure.per_class()) for name, measure in quality.items()},
+        **{f"box IoU in {name}": 100 * np.mean(values) for name, values in boxes.items()},
         "% of time added": 100 * tracking / segmenting,
     }
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -47,6 +49,14 @@ def test_a_cut_off_file_is_refused_in_one_line(tmp_path, frame, result, suffix, 
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(InputError, match=rf"^\S+cut\{suffix}: .*(cut off|whole|promises).*$"):
         read_cloud(path)
+
+
+def test_a_pcd_declares_the_positions_that_pcl_and_open3d_read(tmp_path, frame, result):
+    for shift, encoding in ((0, b"binary"), (np.float64(6e6), b"ascii")):
+        write_labelled(tmp_path / "out.pcd", type(frame)(frame.xyz.astype(float) + shift), result)
+        assert re.search(
+            rb"FIELDS x y z .*SIZE 4 4 4 .*DATA " + encoding, (tmp_path / "out.pcd").read_bytes()[:400], re.S
+        )
 
 
 def test_an_npz_is_never_unpickled(tmp_path):

@@ -54,6 +54,7 @@ def test_text(tmp_path, name, newline):
         ("cut.xyz", ROWS[:-8].encode(), "cut off"),
         ("cut.pts", b"4\n" + ROWS.encode(), "promises 4"),
         ("word.xyz", ROWS.replace("4.25", "four").encode(), "row 2 has 'four' in column 2"),
+        ("sheet.csv", b"x,y,z,r,g,b\n#N/A,1,2,3,4,5\n1,2,3,4,5,6\n", "row 1 has '#N/A' in column 1"),
         ("ragged.xyz", (ROWS + "1 2 3 4 5 6 7 8\n").encode(), "not all alike"),
         ("either.txt", b"0 0 0 9 20 30 40\n1 1 1 50 60 70 80\n", "4 to 6 or 5 to 7: name them"),
         ("kitti.bin", np.linspace(-9, 9, 24, dtype="f4").tobytes(), "--columns"),

@@ -15,6 +15,7 @@ from .voxel_map import Carving, VoxelMap
 
 # The share of a voxel's votes that an object needs to show in it, if the voxel is mostly called a thing, or stuff.
 _SHARE_IN_A_THING, _SHARE_IN_STUFF = 0.2, 0.8
+_FIRM_SHARE = 0.4  # of the mean votes in an object's voxels
 _LEAST_AREA = 0.04  # square metres
 _LEAST_SIGHTINGS = 5
 _COVERED_SHARE = 0.7  # of an object's voxels in view, for another's mask to count as covering it
@@ -135,7 +136,10 @@ class Memory:
         owned_count, shown_count = (
             dict(zip(*np.unique(one, return_counts=True), strict=True)) for one in (owner, shown)
         )
-        boxes = upright_boxes(self.map.positions[rows], shown, self.map.edge / 2)
+        # Stray voxels, which few frames gave to an object, would only ever widen its box.
+        votes, place = self.map.voxels["object_votes"][rows, 0], np.unique(shown, return_inverse=True)[1]
+        is_firm = votes >= _FIRM_SHARE * (np.bincount(place, votes) / np.bincount(place))[place]
+        boxes = upright_boxes(self.map.positions[rows], shown * is_firm, self.map.edge / 2)
         for number in numbers:
             known = self.objects[number]
             known.owned, known.shown = int(owned_count.get(number, 0)), int(shown_count.get(number, 0))

@@ -14,7 +14,9 @@ from .columns import cloud_of, plain_name
 
 _NUMBER = r"""["']?[-+]?(\d+[.,]?\d*|[.,]\d+|nan|inf)(e[-+]?\d+)?["']?"""
 _ROW = re.compile(rf"(.*[;, ])?{_NUMBER}([;, ]{_NUMBER}){{2}}([;, ].*)?", re.IGNORECASE)
+_COMMENT = re.compile(r"[/%]|#(?!N/A|[A-Z/0]+[!?])")  # A spreadsheet's #N/A or #DIV/0! is none.
 _LINES_TO_LOOK_AT = 200
+_NEEDED = ("x", "y", "z", "red", "green", "blue")
 _PTS_COLUMNS = ["x", "y", "z", "intensity", "r", "g", "b"]
 
 
@@ -39,7 +41,6 @@ def read(path: Path, hints: Hints) -> Cloud:
             header=None,
             skiprows=start,
             skipinitialspace=True,
-            comment="#",
             encoding="utf-8-sig",
             encoding_errors="replace",
             keep_default_na=False,  # A row of NaN is a point, and a row of empty cells is none.
@@ -50,9 +51,8 @@ def read(path: Path, hints: Hints) -> Cloud:
         raise InputError(f"its rows are not all alike ({first_line(error)})") from error
     titles = list(hints.columns) or _titles(lines[:start], delimiter)
     is_pts = path.suffix.lower() == ".pts"
-    numbers, titles = _numbers(
-        table, titles, [int(line) for line in lines[:start] if line.isdigit()][-1:] if is_pts else []
-    )
+    counts = [int(line) for line in lines[:start] if line.isdecimal() and is_pts]
+    numbers, titles = _numbers(_complete(table, counts[-1] if counts else None), titles)
     return cloud_of(numbers, titles or (_PTS_COLUMNS if is_pts and numbers.shape[1] == 7 else None))
 
 
@@ -60,7 +60,7 @@ def _is_row(line: str) -> bool:
     """Three numbers running, and more numbers than words: a title may hold a date."""
     fields = [field for field in re.split("[;, ]", line) if field]
     numbers = sum(bool(re.fullmatch(_NUMBER, field, re.IGNORECASE)) for field in fields)
-    return line[:1] not in "#/%" and 2 * numbers > len(fields) and bool(_ROW.fullmatch(line))
+    return not _COMMENT.match(line) and 2 * numbers > len(fields) and bool(_ROW.fullmatch(line))
 
 
 def _titles(lines: list[str], delimiter: str) -> list[str]:
@@ -71,30 +71,34 @@ def _titles(lines: list[str], delimiter: str) -> list[str]:
     return []
 
 
-def _numbers(table: pd.DataFrame, titles: list[str], counts: list[int]) -> tuple[np.ndarray, list[str]]:
-    """`counts` holds the number of points that the file promises, if it does."""
+def _complete(table: pd.DataFrame, first_count: int | None) -> pd.DataFrame:
+    """`first_count` is the number of points that a pts file promises."""
     table = table.dropna(how="all")
-    if counts:  # Each further scan in the file begins with its own count.
+    if first_count is not None:  # Each further scan in the file begins with its own count.
         is_count = table.iloc[:, 1:].isna().all(axis=1)
-        promised, table = counts[0] + int(table.iloc[:, 0][is_count].sum()), table[~is_count]
-        if len(table) != promised:
+        promised = first_count + int(pd.to_numeric(table[0][is_count], errors="coerce").sum())
+        if len(table := table[~is_count]) != promised:
             raise InputError(f"it holds {len(table)} points, but its header promises {promised}")
-    is_empty = table.isna().to_numpy()
-    if len(table) > 1 and is_empty[-1, -1] and not is_empty[-1, 0] and not is_empty[:-1, -1].any():
+    is_short = table.iloc[:, -1].isna().to_numpy()
+    if len(table) > 1 and is_short[-1] and not is_short[:-1].any():
         raise InputError("its last row is incomplete: it is cut off")
-    if (titles and len([title for title in titles if title]) > table.shape[1]) or (
-        len(titles) < table.shape[1] and titles and not is_empty[:, len(titles) :].all()
-    ):
-        raise InputError(f"it has {table.shape[1]} columns, but {len(titles)} names for them: give --columns")
-    numbers = table.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64)
-    is_word = np.isnan(numbers) & ~is_empty
-    is_word[is_word] = (
-        [str(word).lower().strip("+- ") != "nan" for word in table.to_numpy()[is_word]] if is_word.any() else []
-    )
-    kept = [place for place in range(table.shape[1]) if not (is_empty | is_word)[:, place].all()]
-    # Without names, every column counts. With them, the others may hold anything.
-    needed = [p for p in kept if not titles or plain_name(titles[p]) in ("x", "y", "z", "red", "green", "blue")]
-    if len(faults := np.argwhere(is_word[:, needed])):
-        row, place = faults[0, 0], needed[faults[0, 1]]
-        raise InputError(f"row {row + 1} has {table.iloc[row, place]!r} in column {place + 1}, which is no number")
-    return numbers[:, kept], [titles[place] for place in kept] if titles else []
+    return table
+
+
+def _numbers(table: pd.DataFrame, titles: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Without the columns that are empty, or that hold names."""
+    table = table.dropna(axis=1, how="all")
+    if titles and (table.columns.max() >= len(titles) or titles[table.columns.max() + 1 :] not in ([], [""])):
+        raise InputError(f"it has {table.columns.max() + 1} columns, but {len(titles)} names for them: give --columns")
+    columns = {}
+    for place, cells in table.items():
+        numbers = pd.to_numeric(cells, errors="coerce")
+        words = cells[numbers.isna() & cells.notna()].astype(str)
+        words = words[words.str.lower().str.strip("+- ") != "nan"]
+        if not len(words):
+            columns[place] = numbers.to_numpy(np.float64)
+        elif plain_name(titles[place]) in _NEEDED if titles else len(words) < len(cells):
+            raise InputError(
+                f"row {words.index[0] + 1} has {words.iloc[0]!r} in column {place + 1}, which is no number"
+            )
+    return np.reshape([*columns.values()], (-1, len(table))).T, [titles[place] for place in columns] if titles else []
