@@ -7,6 +7,7 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from ros2_oneformer3d import InputError, Segmenter
+from ros2_oneformer3d.geometry.patches import Patches
 from ros2_oneformer3d.inference.measure import size_of_work
 from ros2_oneformer3d.io.files import read_cloud
 
@@ -121,6 +122,11 @@ def test_degenerate_clouds(segmenter, xyz):
 def test_bad_input_is_refused_with_its_cause(segmenter, arguments, cause):
     with pytest.raises(InputError, match=cause):
         segmenter.segment(**{"xyz": np.ones((9, 3))} | arguments)
+
+
+def test_a_cloud_with_no_flat_patch_takes_the_guess_for_up_without_arithmetic():
+    guesses = np.eye(3)
+    assert Patches.of(torch.ones(1, 3)).settle(guesses, 8) is guesses
 
 
 def test_a_cloud_past_the_limit_is_refused(segmenter):

@@ -45,6 +45,8 @@ class Patches:
 
     def settle(self, ups: np.ndarray, degrees: float) -> np.ndarray:
         """For each of (U, 3) guesses, the direction within about `degrees` that best squares with floors and walls."""
+        if not len(self.normals):  # On empty operands, einsum can read stale memory.
+            return ups
         products = (self._components[:, None] * self._components).reshape(9, -1)
         for tolerance in np.geomspace(degrees, 4, 6):
             level, upright = self.agreement(ups, tolerance)
