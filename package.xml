@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ros2_oneformer3d</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Semantic, instance and panoptic segmentation of RGB-D point clouds with OneFormer3D</description>
   <maintainer email="maintainers@example.invalid">The ros2_oneformer3d maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -49,7 +49,10 @@ def read_map(memory: Memory, xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def box_iou(box: Box, xyz: np.ndarray) -> float:
     """Between axis-aligned bounds. The points' own leave out 1% at each end, which is sensor noise."""
-    ours, true = np.percentile(box.corners, [0, 100], axis=0), np.percentile(xyz, [1, 99], axis=0) + [[-0.03], [0.03]]
+    ours, true = (
+        np.percentile(box.corners, [0, 100], axis=0),
+        np.percentile(xyz, [1, 99], axis=0) + np.array([[-0.03], [0.03]]),
+    )
     shared = (np.minimum(ours[1], true[1]) - np.maximum(ours[0], true[0])).clip(0).prod()
     return shared / (np.ptp(ours, axis=0).prod() + np.ptp(true, axis=0).prod() - shared)
 

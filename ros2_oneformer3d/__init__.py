@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .segmenter import Segmenter
 
 __all__ = ["Box", "InputError", "Instance", "Result", "Segmenter"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:

@@ -45,9 +45,9 @@ def test_a_folder_survives_a_bad_file_and_never_replaces_its_input(run, tmp_path
     np.savetxt("scans/étage 2/a.XYZ", frame.xyz[::7])
     (tmp_path / "scans/0 broken.ply").write_text("ply")
     before = (tmp_path / "scans/a.npz").read_bytes()
-    for _ in range(2):  # The second run must not take the first one's output for input.
-        line, text = run("segment", "scans", "-o", "scans/out", "-o", "objects.csv")
-        assert line.startswith("error: 1 of 3 failed")
+    line, text = run("segment", "scans", "-o", "scans/out", "-o", "objects.csv")
+    assert line.startswith("error: 1 of 3 failed")
+    assert "already a part of the input" in run("segment", "scans", "-o", "scans/étage 2")[0]
     assert "0 broken.ply: it is cut off" in text
     assert np.array_equal(labels(tmp_path / "scans/out/a.npz"), result.label)
     assert len(labels(tmp_path / "scans/out/étage 2/a.XYZ.ply")) == len(frame.xyz[::7])

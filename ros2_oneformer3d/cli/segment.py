@@ -49,6 +49,7 @@ def segment(
     from ..geometry.up import parse_up
     from ..io import window
     from ..io.bags import is_bag
+    from ..io.formats.depth import colour_beside
     from ..io.picture import picture_format
     from ..segmenter import Segmenter
     from .segmenting import runs
@@ -65,6 +66,7 @@ def segment(
         window.check_window()
     if colour and source.is_dir():
         raise InputError("--colour is for one depth image; in a folder, colour images are found by their names")
+    colour = colour or (colour_beside(source) if intrinsics and source.is_file() else None)
     for path in outputs:
         for given in filter(None, (source, colour, Path(intrinsics) if intrinsics else None)):
             check_output(path, given)

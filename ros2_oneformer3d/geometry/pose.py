@@ -20,7 +20,10 @@ class Pose:
     @classmethod
     def from_message(cls, position: Any, turn: Any) -> "Pose":
         """From a point or vector, and a quaternion."""
-        numbers = np.array([position.x, position.y, position.z, turn.x, turn.y, turn.z, turn.w])
+        return cls.from_numbers(np.array(numbers_of(position, turn)))
+
+    @classmethod
+    def from_numbers(cls, numbers: np.ndarray) -> "Pose":
         if not (np.abs(numbers) < 1e9).all() or np.linalg.norm(numbers[3:]) < 1e-3:
             raise InputError(f"a pose needs a finite position and a non-zero quaternion; got {numbers.tolist()}")
         return cls(Rotation.from_quat(numbers[3:]).as_matrix(), numbers[:3])
@@ -41,6 +44,10 @@ class Pose:
 
     def move_box(self, box: Box) -> Box:
         return Box(self.apply(box.center), box.size, self.rotation @ box.rotation)
+
+
+def numbers_of(position: Any, turn: Any) -> list[float]:
+    return [position.x, position.y, position.z, turn.x, turn.y, turn.z, turn.w]
 
 
 class PoseHistory:

@@ -72,9 +72,8 @@ class Camera:
         level, line = self._condition(self._subscription)
         # A robot without odometry works as it should, so that is said once, until its cause changes.
         is_known = line.startswith(_NO_MAP) and gist(line) == self._said_of_pose
-        self._said_of_pose = (
-            gist(line) if line.startswith(_NO_MAP) else self._said_of_pose if self._pose_problem else ""
-        )
+        if line.startswith(_NO_MAP) or not self._pose_problem:
+            self._said_of_pose = gist(line)
         if level != DiagnosticStatus.OK and line != self._fault and not is_known:
             self._warn(line, self.name)
         facts = {"topic": self._subscription.name, "up from": self._up_source, "pose": self._pose_problem or "known"}
@@ -83,18 +82,14 @@ class Camera:
     def _condition(self, subscription: CameraSubscription) -> tuple[bytes, str]:
         now, record, busy_since = time.monotonic(), self.record, self._busy_since
         if busy_since and now - busy_since > _SECONDS_TO_HANG:
-            return (
-                DiagnosticStatus.ERROR,
-                f"one cloud has taken {now - busy_since:.0f} s: is the GPU hung, or memory short?",
-            )
+            return DiagnosticStatus.ERROR, f"one cloud has taken {now - busy_since:.0f} s: is the GPU hung?"
         if now - self._heard_at > _SECONDS_OF_SILENCE:
             return DiagnosticStatus.ERROR, subscription.why_silent()
         if self._fault:
             return DiagnosticStatus.ERROR, self._fault
         # While the worker is the bottleneck, more clouds would not help.
-        if sum(record.recent("lost in transport")) > max(len(record.recent("input")), 5) and not record.recent(
-            "superseded"
-        ):
+        lost, received = sum(record.recent("lost in transport")), len(record.recent("input"))
+        if lost > max(received, 5) and not record.recent("superseded"):
             return DiagnosticStatus.WARN, subscription.why_lossy()
         if self._pose_problem and self._settings.values.world_frame and now - self._posed_at > _SECONDS_WITHOUT_POSE:
             return DiagnosticStatus.WARN, f"{_NO_MAP}: {self._pose_problem}"

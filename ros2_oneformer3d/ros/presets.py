@@ -1,4 +1,4 @@
-"""What the launch file's `camera:=` sets, from each driver's defaults."""
+"""What the launch file's `camera:=` sets, from each driver's usual names."""
 
 from dataclasses import dataclass
 

@@ -29,6 +29,9 @@ def check_output(path: Path, source: Path) -> None:
         raise InputError(f"{path}: an output's name must end in one of {', '.join(SUFFIXES)}, or be a folder's")
     if path.exists() and source.exists() and path.samefile(source):
         raise InputError(f"{path} is the input: choose another name for the output")
+    is_taken = path.is_file() or (path.is_dir() and any(path.iterdir()))
+    if is_taken and source.resolve() in path.resolve().parents:
+        raise InputError(f"{path} is already a part of the input {source}: choose another name for the output")
 
 
 def write_frame(path: Path, frame: Frame) -> None:

@@ -48,11 +48,8 @@ def run_file(job: Job, source: Path, outputs: list[Path], suffix: str | None, li
 def run_bag(job: Job, source: Path, outputs: list[Path], suffix: str | None, lists_objects: bool = True) -> Outcome:
     from ...io.bags.reader import open_bag
 
-    outcome, world, names = (
-        Outcome(),
-        World(job.segmenter.config.classes, job.world_frame, MAP_VOXELS),
-        dict[int, str](),
-    )
+    outcome, names = Outcome(), dict[int, str]()
+    world = World(job.segmenter.config.classes, job.world_frame, MAP_VOXELS)
     with naming(source), open_bag(source, job.topic) as bag, ExitStack() as stack:
         folders = [path for path in outputs if _is_folder(path) and suffix]
         bags = [path for path in outputs if path.suffix.lower() in BAG_SUFFIXES or (_is_folder(path) and not suffix)]
@@ -71,10 +68,8 @@ def run_bag(job: Job, source: Path, outputs: list[Path], suffix: str | None, lis
                 if outcome.failures <= 5:
                     console.print(f"{source}: {frame}")
                 continue
-            for path in [
-                *(folder / f"{frame.context['frame']:06}{suffix}" for folder in folders),
-                *([] if outcome.first else singles),
-            ]:
+            numbered = [folder / f"{frame.context['frame']:06}{suffix}" for folder in folders]
+            for path in numbered if outcome.first else numbered + singles:
                 write_frame(path, frame)
             for add in sinks:
                 add(frame)
@@ -100,8 +95,7 @@ def run_folder(job: Job, source: Path, outputs: list[Path], suffix: str | None) 
     folders, files = [path for path in outputs if _is_folder(path)], [path for path in outputs if not _is_folder(path)]
     if odd := [path for path in files if path.suffix.lower() not in (*object_list.SUFFIXES, *PICTURE_SUFFIXES)]:
         raise InputError(f"{odd[0]} could hold only one of the folder's clouds: give a folder as the output")
-    spared = {path.resolve() for path in (*outputs, Path(job.hints.intrinsics or source))}
-    inputs, outcome = list(_inputs(source, spared, bool(job.hints.intrinsics))), Outcome()
+    inputs, outcome = list(_inputs(source, bool(job.hints.intrinsics))), Outcome()
     if not inputs:
         raise InputError(f"{source} holds no bag, and no file that ends in one of {', '.join(READABLE)}")
     taken = {path.resolve() for path in inputs}
@@ -109,13 +103,10 @@ def run_folder(job: Job, source: Path, outputs: list[Path], suffix: str | None) 
         for path in inputs:
             name, run = path.relative_to(source), run_bag if is_bag(path) else run_file
             try:
-                if run is run_bag:
-                    targets = [folder / name if suffix else _inside(folder, name, ".mcap") for folder in folders]
-                    targets = [
-                        target.with_name(target.name.replace(".", "_")) if suffix else target for target in targets
-                    ]
+                if run is run_bag and suffix:  # Its frames get a folder.
+                    targets = [folder / name.with_name(name.name.replace(".", "_")) for folder in folders]
                 else:
-                    targets = [_inside(folder, name, suffix) for folder in folders]
+                    targets = [_inside(folder, name, ".mcap" if run is run_bag else suffix) for folder in folders]
                 if clash := next((target for target in targets if target.resolve() in taken), None):
                     raise InputError(f"{path}: its output {clash} is an input, or another file's output")
                 taken |= {target.resolve() for target in targets}
@@ -134,15 +125,15 @@ def run_folder(job: Job, source: Path, outputs: list[Path], suffix: str | None) 
     return outcome
 
 
-def _inputs(folder: Path, spared: set[Path], takes_images: bool) -> Iterator[Path]:
+def _inputs(folder: Path, takes_images: bool) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
         suffix = path.suffix.lower()
-        if path.name.startswith(".") or path.resolve() in spared:
+        if path.name.startswith("."):
             continue
         if is_bag(path):
             yield path
         elif path.is_dir():
-            yield from () if path.is_symlink() else _inputs(path, spared, takes_images)
+            yield from () if path.is_symlink() else _inputs(path, takes_images)
         # Beside depth images lie colour images, and text files of poses.
         elif (
             suffix in READABLE

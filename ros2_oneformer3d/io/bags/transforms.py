@@ -1,27 +1,30 @@
 """A bag's TF tree, whole, so that every cloud gets the pose between the transforms before and after it."""
 
+from array import array
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from ...errors import InputError
-from ...geometry.pose import Pose, PoseHistory
+from ...geometry.pose import Pose, PoseHistory, numbers_of
 from ..messages import nanoseconds
 
 
 class Transforms:
     def __init__(self) -> None:
         self._parents: dict[str, str] = {}
-        self._histories, self._static = defaultdict[str, PoseHistory](PoseHistory), set[str]()
+        self._static, self._histories = set[str](), dict[str, PoseHistory]()
+        # Most frames, such as an arm's joints, are never asked for, so they stay as bare numbers.
+        self._stamps, self._numbers = defaultdict[str, list[int]](list), defaultdict[str, array](lambda: array("d"))
 
     def add(self, transform: Any, is_static: bool) -> None:
-        """A TransformStamped. Like tf2, this passes over one that is no pose."""
-        child = transform.child_frame_id.lstrip("/")
-        try:
-            pose = Pose.from_message(transform.transform.translation, transform.transform.rotation)
-        except InputError:
-            return
+        """A TransformStamped. All are added before any is looked up."""
+        child, motion = transform.child_frame_id.lstrip("/"), transform.transform
         self._parents[child] = transform.header.frame_id.lstrip("/")
-        self._histories[child].add(nanoseconds(transform.header.stamp), pose)
+        self._stamps[child].append(nanoseconds(transform.header.stamp))
+        self._numbers[child].extend(numbers_of(motion.translation, motion.rotation))
         if is_static:
             self._static.add(child)
 
@@ -36,7 +39,15 @@ class Transforms:
     def _in_ancestors(self, frame: str, stamp: int) -> dict[str, tuple[Pose, float]]:
         poses = {frame: (Pose(), 0.0)}
         while (parent := self._parents.get(frame)) is not None and parent not in poses:
-            step = self._histories[frame].at(0 if frame in self._static else stamp)
-            assert step
+            if not (step := self._history(frame).at(0 if frame in self._static else stamp)):
+                break
             poses[parent], frame = (step[0] @ poses[frame][0], max(step[1], poses[frame][1])), parent
         return poses
+
+    def _history(self, frame: str) -> PoseHistory:
+        if frame not in self._histories:
+            self._histories[frame] = PoseHistory()
+            for stamp, numbers in zip(self._stamps[frame], np.reshape(self._numbers[frame], (-1, 7)), strict=True):
+                with suppress(InputError):  # as tf2 passes over what is no pose
+                    self._histories[frame].add(stamp, Pose.from_numbers(numbers))
+        return self._histories[frame]
