@@ -15,7 +15,7 @@ from ..result import Result
 _FIRST_TRIALS, _MOST_TRIALS, _FRAMES_BETWEEN_TRIALS, _CONCLUSIVE = 3, 20, 50, 3.0
 # How much surer the model must be under the correction, on average.
 _TO_INVERT, _TO_SWAP, _TO_SWAP_AGAINST_THE_NAME = 0.3, 0.25, -0.3
-_TO_DOUBT = 0.1
+_TO_DOUBT, _CLEAR_SCORE = 0.1, 0.7
 
 Segment = Callable[[Up], Result]
 
@@ -36,10 +36,9 @@ class _Trial:
         if not is_open or (len(self._gains) >= _FIRST_TRIALS and self._frames % _FRAMES_BETWEEN_TRIALS):
             return corrected() if self.corrects else plain()
         results = plain(), corrected()
-        if any(result.instances for result in results):
-            self._gains.append(results[1].sureness - results[0].sureness)
-        elif len(self._gains) < _FIRST_TRIALS and self._frames >= _FIRST_TRIALS:
-            self._gains += [0.0] * (_FIRST_TRIALS - len(self._gains))  # A blank wall must not cost double for ever.
+        gain = results[1].sureness - results[0].sureness
+        # Among bare walls and floors, one false object would tip the scale.
+        self._gains.append(gain if any(item.score > _CLEAR_SCORE for item in results[gain > 0].instances) else 0.0)
         self.corrects = self.gain > threshold
         return results[self.corrects]
 
