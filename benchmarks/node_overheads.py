@@ -14,6 +14,7 @@ def main() -> None:
     from ros2_oneformer3d.geometry.points import Points
     from ros2_oneformer3d.io.clip import HEIGHT, WIDTH, demo_clip
     from ros2_oneformer3d.io.cloud import Cloud
+    from ros2_oneformer3d.io.messages import Messages
     from ros2_oneformer3d.io.pointcloud2 import decode
     from ros2_oneformer3d.ros import kit, sandbox
     from ros2_oneformer3d.ros.probe import probing
@@ -33,12 +34,13 @@ def main() -> None:
 
         message, result, laps = probe.message(large), segmenter.segment(large.xyz, large.rgb), []
         publisher = probe.node.create_publisher(PointCloud2, "labelled", 1)
+        make = Messages(kit.ReusingKit(), message.header)
         for _ in range(30):
             times = [time.perf_counter()]
             cloud = decode(message)
             Points.valid_among(cloud.xyz, cloud.rgb, segmenter.device, within=(0.05, 10))
             times.append(time.perf_counter())
-            labelled = kit.messages(message.header).of_frame("cloud", cloud, result, (), 0)
+            labelled = make.of_frame("cloud", cloud, result, (), 0)
             times.append(time.perf_counter())
             publisher.publish(labelled)
             laps.append(np.diff([*times, time.perf_counter()]))

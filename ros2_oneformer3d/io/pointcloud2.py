@@ -81,10 +81,11 @@ def labelled_points(xyz: np.ndarray, token: np.ndarray, words: np.ndarray, out: 
 @compiled((any_rows(types.uint32), types.int64[::1], types.uint32[:, ::1], types.uint32[:, ::1]))
 def _interleave(positions: np.ndarray, token: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
     for point in range(len(out)):
-        for word in range(3):
-            out[point, word] = positions[point, word]
-        for word in range(4):
-            out[point, 3 + word] = labels[token[point], word]
+        # All is read before anything is written, or each store would force the next load to wait.
+        row = np.uint64(token[point])
+        place = positions[point, 0], positions[point, 1], positions[point, 2]
+        for word, value in enumerate((*place, labels[row, 0], labels[row, 1], labels[row, 2], labels[row, 3])):
+            out[point, word] = value
 
 
 def camera_points(cloud: Cloud) -> np.ndarray:

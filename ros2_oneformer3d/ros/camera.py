@@ -12,11 +12,11 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from ..errors import InputError, first_line
-from ..io.messages import FRAME_OUTPUTS, nanoseconds
+from ..io.messages import FRAME_OUTPUTS, Messages, nanoseconds
 from ..io.pointcloud2 import decode
 from ..scene.stream import Options, Stream
 from .health import Record, Warnings, gist
-from .kit import is_installed, message_class, messages
+from .kit import ReusingKit, is_installed, message_class, messages
 from .parameters import LiveParameters
 from .poses import Poses
 from .subscription import CameraSubscription
@@ -41,6 +41,7 @@ class Camera:
             for output, kind in FRAME_OUTPUTS.items()
             if is_installed(kind)
         }
+        self._kits = {output: ReusingKit() for output in self._publishers}
         self._subscription: CameraSubscription | None = None
         self._last_header: Header | None = None
         self._heard_at = self._posed_at = self._due = self._last_stamp = 0.0
@@ -133,10 +134,11 @@ class Camera:
         result = stream.process(cloud, header.frame_id, lambda: self._poses.find(header), options)
         self._note_sources(stream)
 
-        began, self._last_header, make = time.perf_counter(), header, messages(header)
+        began, self._last_header = time.perf_counter(), header
         removed = settings.removed_classes(result.class_names)
         for output, publisher in self._publishers.items():
             if publisher.get_subscription_count():
+                make = Messages(self._kits[output], header)
                 self._publish(publisher, make.of_frame(output, cloud, result, removed, settings.marker_lifetime))
         for stage, seconds in (result.seconds | {"publish": time.perf_counter() - began}).items():
             self.record.note(f"{stage} (ms)", 1000 * seconds)

@@ -36,5 +36,17 @@ class RclpyKit:
         return array.array("B", [0]) * size  # rclpy would check any other type byte by byte.
 
 
+class ReusingKit(RclpyKit):
+    """For one topic's messages, each of which is published before the next is made."""
+
+    def __init__(self) -> None:
+        self._last = array.array("B")
+
+    def blank(self, size: int) -> Any:
+        if len(self._last) != size:
+            self._last = super().blank(size)
+        return self._last
+
+
 def messages(header: Any) -> Messages:
     return Messages(RclpyKit(), header)

@@ -152,7 +152,7 @@ class NumbaLinks(Links):
             out.numpy(),
         )
         threads = independent_threads() if rows * kernel.numel() >= _LEAST_WORK_TO_SHARE else 1
-        block = min(_BLOCK, rows // threads + 1)
+        block = rows // (threads * (rows // (threads * _BLOCK) + 1)) + 1  # Equal shares end together.
         starts, turn = iter(range(0, rows, block)), threading.Lock()
 
         # Blocks go to whichever thread is free, and none spins, so a busy core holds up only the block that it has.

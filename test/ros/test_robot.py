@@ -137,7 +137,7 @@ def test_each_refusal_is_logged_and_counted(node, frame):
     assert reports(node, lambda one, _: "millimetres" in one.message).level == DiagnosticStatus.ERROR
     strayed = frame.xyz.copy()
     strayed[:9] = 1e9
-    with node.setting(max_rate=0.5):
+    with node.setting(max_rate=0.02):
         assert node.probe.ask(node.probe.message(Cloud(strayed)))
         node.probe.send(node.probe.message(SPECK))
         figures = (
