@@ -16,5 +16,5 @@ def tune_process() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # the same for NumPy's threads
     # Every frame frees buffers of megabytes, and mapping them afresh costs more than filling them.
     with suppress(AttributeError):  # not glibc
-        for setting, value in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 256 << 20), (_ARENA_MAX, 1)):
+        for setting, value in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 128 << 20), (_ARENA_MAX, 1)):
             ctypes.CDLL(None).mallopt(setting, value)

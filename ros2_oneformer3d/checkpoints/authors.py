@@ -92,12 +92,12 @@ def _read(path: Path) -> tuple[dict[str, Tensor], str]:
 
 def _converted(theirs: dict[str, Tensor], name: str) -> Iterator[tuple[str, str, Tensor | None]]:
     """For each of our weights: its name, the authors' key, and its value if their file has one that fits."""
-    with torch.device("meta"):
-        wanted = OneFormer3D(RELEASED[name]).state_dict()
-    for ours, blank in wanted.items():
+    with torch.random.fork_rng(devices=[]):  # Building it on `meta` would import a hundred megabytes of torch.
+        shapes = {ours: blank.shape for ours, blank in OneFormer3D(RELEASED[name]).state_dict().items()}
+    for ours, shape in shapes.items():
         key = their_name(ours, RELEASED[name].backbone.kind)
         value = _rearranged(ours, theirs[key]) if key in theirs else None
-        yield ours, key, value if value is not None and value.shape == blank.shape else None
+        yield ours, key, value if value is not None and value.shape == shape else None
 
 
 def _rearranged(ours: str, value: Tensor) -> Tensor:
