@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A Fast DDS profile for the process of a best-effort camera: see docs/node.md.
+<!-- A Fast DDS profile for the process of a best-effort camera: see docs/cameras.md.
      The stock shared-memory segment holds 512 kB, so nearly every cloud is lost in it. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

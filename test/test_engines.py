@@ -11,6 +11,8 @@ import torch
 
 from ros2_oneformer3d import InputError, Segmenter
 from ros2_oneformer3d.geometry.grid import pack
+from ros2_oneformer3d.model.config import ModelConfig
+from ros2_oneformer3d.model.network import OneFormer3D
 from ros2_oneformer3d.sparse.links import Finish
 from ros2_oneformer3d.sparse.numba_engine import NumbaLinks
 from ros2_oneformer3d.sparse.pyramid import Pyramid
@@ -108,7 +110,7 @@ def test_triton_compiles_to_matrix_instructions_for_orin_and_hopper(tmp_path):
     assert lines == [f"{name} sm_{arch} mma" for arch in (87, 90) for name in ("convolve", "kernel_gradient")]
 
 
-def test_auto_takes_the_compiled_loops_on_a_cpu_and_changes_no_label(segmenter, frame, result):
+def test_auto_tries_the_compiled_loops_on_a_cpu_and_they_change_no_label(segmenter, frame, result):
     assert list(segmenter.engine.trials) == ["torch", "numba"]
     for engine in ("torch", "numba"):
         other = Segmenter(segmenter.model, "cpu", engine=engine)
@@ -135,3 +137,13 @@ def test_the_callers_thread_count_is_left_as_it_was(segmenter, frame):
     with torch_threads(4):
         segmenter.segment(frame.xyz[::9])
         assert torch.get_num_threads() == 4
+
+
+def test_a_model_that_takes_only_tiny_clouds_still_starts():
+    limits = {
+        "input": {"max_voxels": 99},
+        "queries": {"selection": "all", "count": 20},
+        "backbone": {"widths": (8, 8, 8)},
+    }
+    tiny = Segmenter(OneFormer3D(ModelConfig.model_validate(limits)), "cpu")
+    assert tiny.segment(np.ones((1, 3))).label[0] != 65535

@@ -47,7 +47,7 @@ def test_padded_frames_through_one_set_of_buffers_give_the_unpadded_results(name
     monkeypatch.setattr(Replayer, "_record", record)
     replayer = Replayer(network, model.config)
     for edge, phase in ((15, 0), (12, 1), (14, 2)):
-        batch = Batch.of([trial_scene(model.config.input, edge, phase, CPU)], model.config.backbone)
+        batch = Batch.of([trial_scene(model.config, edge, phase, CPU)], model.config.backbone)
         actual, expected = replayer.run(batch).depths[-1], model(batch).depths[-1]
         torch.testing.assert_close(vars(actual), vars(expected), atol=2e-3, rtol=0)
     assert len(recorded) == 1
@@ -55,7 +55,7 @@ def test_padded_frames_through_one_set_of_buffers_give_the_unpadded_results(name
 
 @torch.inference_mode()
 def test_padding_does_not_change_the_number_of_queries(segmenter):
-    batch = Batch.of([trial_scene(segmenter.config.input, 70, 0, CPU)], segmenter.config.backbone)
+    batch = Batch.of([trial_scene(segmenter.config, 70, 0, CPU)], segmenter.config.backbone)
     plain, padded = (segmenter.model(one).queries for one in (batch, Bucket.holding(batch).pad(batch)))
     assert padded.tokens.shape[1] > plain.tokens.shape[1] > segmenter.config.queries.least
     assert torch.equal(padded.tokens[padded.is_real], plain.tokens[0])
@@ -81,7 +81,7 @@ def test_the_recorded_region_never_waits_for_the_device(name, monkeypatch):
     monkeypatch.setattr(triton_kernels, "convolve", launches := Launches())
     with torch.device("meta"):
         model = build(name).to("meta")
-    batch = Batch.of([trial_scene(model.config.input, 16, 0, CPU)], model.config.backbone)
+    batch = Batch.of([trial_scene(model.config, 16, 0, CPU)], model.config.backbone)
     bucket = Bucket.holding(batch)
     batch = bucket.pad(batch)
 
@@ -104,7 +104,7 @@ def test_the_recorded_region_never_waits_for_the_device(name, monkeypatch):
 
 @torch.inference_mode()
 def test_half_precision_stays_within_the_start_up_tolerance(segmenter):
-    batch = Batch.of([trial_scene(segmenter.config.input, 10, 0, CPU)], segmenter.config.backbone)
+    batch = Batch.of([trial_scene(segmenter.config, 10, 0, CPU)], segmenter.config.backbone)
     with torch.autocast("cpu", torch.float16):
         half = with_matrices_in(segmenter.model, torch.float16)(batch)
     whole = segmenter.model(batch)
@@ -119,7 +119,7 @@ def test_cuda_graphs_agree_with_torch(name):
     model, cuda = build(name).cuda(), torch.device("cuda")
     fast, plain = Runner(model, cuda, "triton"), Runner(model, cuda, "torch")
     for edge in (40, 90, 38, 88):
-        scene = trial_scene(model.config.input, edge, edge, cuda)
+        scene = trial_scene(model.config, edge, edge, cuda)
         actual, expected = (runner.run(runner.prepare(scene)) for runner in (fast, plain))
         assert (actual.tokens - expected.tokens).norm() < 0.01 * expected.tokens.norm()
         assert actual.depths[-1].masks.shape == expected.depths[-1].masks.shape

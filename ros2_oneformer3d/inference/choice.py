@@ -10,7 +10,7 @@ import torch
 from ..devices import wait_for
 from ..errors import InputError, first_line
 from ..geometry.voxels import Voxels, describe, find_voxels
-from ..model.config import InputConfig
+from ..model.config import ModelConfig
 from ..model.network import OneFormer3D
 from ..sparse.engines import installed_engines
 from .runner import Runner
@@ -37,16 +37,14 @@ class Choice:
 @torch.inference_mode()
 def choose_runner(model: OneFormer3D, device: torch.device, engine: str) -> Choice:
     """For auto, the fastest that agrees with torch. One that is named must agree too."""
-    names = (
-        [name for name in installed_engines(device) if _is_candidate(name, device)] if engine == "auto" else [engine]
-    )
-    runners = {
-        name: Runner(model, device, name) for name in dict.fromkeys(["torch", *names]) if name in ("torch", engine)
-    }
+    names = [name for name in installed_engines(device) if _is_candidate(name, device)]
+    names, runners = names if engine == "auto" else [engine], {"torch": Runner(model, device, "torch")}
+    if engine != "auto":
+        runners[engine] = Runner(model, device, engine)
     if engine == "torch":
         return Choice(runners["torch"], {})
     # A graph is recorded on one scene and judged on another, which shows that it reads its inputs.
-    first, second = (trial_scene(model.config.input, _TRIAL_EDGE[device.type], phase, device) for phase in (0, 1))
+    first, second = (trial_scene(model.config, _TRIAL_EDGE[device.type], phase, device) for phase in (0, 1))
     expected = runners["torch"].run(runners["torch"].prepare(second)).tokens
     seconds, trials = {}, {}
     for name in names:
@@ -65,13 +63,14 @@ def choose_runner(model: OneFormer3D, device: torch.device, engine: str) -> Choi
             _log.warning("the %s engine %s", name, trials[name])
     choice = Choice(runners[min(seconds, key=seconds.__getitem__)], trials)
     for edge in _WARM_UP_EDGES if choice.runner.replays else ():
-        choice.runner.run(choice.runner.prepare(trial_scene(model.config.input, edge, 0, device)))
+        choice.runner.run(choice.runner.prepare(trial_scene(model.config, edge, 0, device)))
     _log.info("using %s", choice)
     return choice
 
 
-def trial_scene(config: InputConfig, edge: int, phase: float, device: torch.device) -> Voxels:
-    """Rolling ground and a wall, each `edge` voxels across."""
+def trial_scene(model: ModelConfig, edge: int, phase: float, device: torch.device) -> Voxels:
+    """Rolling ground and a wall, each `edge` voxels across, or as much less as the model needs."""
+    config = model.input
     u, v = torch.cartesian_prod(*[torch.arange(edge, device=device) + 0.5] * 2).T
     wave = 3 + 2 * torch.sin(u / 5 + phase) * torch.cos(v / 7)
     xyz = torch.cat([torch.stack([u, v, wave], 1), torch.stack([u, wave, v], 1)]) * config.voxel_size
@@ -79,7 +78,9 @@ def trial_scene(config: InputConfig, edge: int, phase: float, device: torch.devi
     groups = (
         (torch.cat([u, u + edge]) // 6 * edge + v.repeat(2) // 6).long() if config.pooling == "superpoints" else None
     )
-    return describe(*find_voxels(xyz, config), xyz, rgb, config, True, groups)[0]
+    scene = describe(*find_voxels(xyz, config, is_limited=False), xyz, rgb, config, True, groups)[0]
+    is_too_large = model.queries.selection == "all" and scene.tokens.count > model.queries.count
+    return trial_scene(model, edge // 2, phase, device) if is_too_large and edge > 1 else scene
 
 
 def _is_candidate(name: str, device: torch.device) -> bool:

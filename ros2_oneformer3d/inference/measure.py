@@ -8,7 +8,6 @@ from functools import partial
 from math import prod
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from ..devices import wait_for
 from ..errors import InputError, first_line
@@ -53,6 +52,8 @@ def product_rate(segmenter: Segmenter) -> float:
 
 def size_of_work(segmenter: Segmenter, cloud: Cloud) -> tuple[int, int]:
     """Voxels; and operations in matrix products and attention, as the torch engine does them."""
+    from torch.utils.flop_counter import FlopCounterMode  # Imported earlier, it would add to the peak memory.
+
     # torch's counter knows attention on a GPU, but not on a CPU.
     attention = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
     on_cpu = {attention: lambda query, key, *_, **__: 4 * prod(query) * key[-2]}
