@@ -19,14 +19,14 @@ TEXTS = {
     "floats.pcd": "# .PCD v0.7\n" + PCD.format("F") + "0.5 1 2 2.34181231e-38\n3 4 -5 3.65907055e-41\n",
     "bytes.ply": PLY.format("uchar") + "0.5 1 2 255 0 51\n3 4 -5 0 102 0\n",
     "shares.ply": PLY.format("float") + "0.5 1 2 1 0 0.2\n3 4 -5 0 0.4 0\n",
-    "Größe.PLY": PLY.format("ushort") + "0.5 1 2 65535 0 13107\n3 4 -5 0 26214 0\n",
+    "Größe.PLY": "\ufeff" + PLY.format("ushort") + "0.5 1 2 65535 0 13107\n3 4 -5 0 26214 0\n",
 }
 
 
 @pytest.mark.parametrize("name", TEXTS)
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_files_as_people_save_them(tmp_path, name, newline):
-    (tmp_path / name).write_text(TEXTS[name], newline=newline)
+    (tmp_path / name).write_text(TEXTS[name], "utf-8", newline=newline)
     cloud = read_cloud(tmp_path / name)
     assert (cloud.xyz.tolist(), cloud.rgb.tolist()) == (XYZ, RGB)
 

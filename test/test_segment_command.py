@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,14 +95,14 @@ def write_recording(path, shot, frame, frames, topics=("/points",)):
                 bag.write(topic, time, message)
 
 
-@pytest.mark.parametrize(("source", "output"), [("in.mcap", "out"), ("in.db3", "out.db3"), ("in", "out.mcap")])
+@pytest.mark.parametrize(("source", "output"), [("in.mcap", "out"), ("Küche #1?.DB3", "é #?.db3"), ("in", "out.mcap")])
 def test_a_bag_is_labelled_frame_by_frame_through_its_tf(run, tmp_path, shot, frame, truth, source, output):
     frames = 6 if source == "in" else 2
     write_recording(tmp_path / source, shot, frame, frames)
     line, text = run("segment", source, "-o", output, "-o", "objects.json")
     assert line.startswith(f"error: 1 of {frames} failed")
     assert "frame 1: the data has 99 bytes" in text
-    with AnyReader([tmp_path / output]) as bag:
+    with AnyReader([(tmp_path / output).rename(tmp_path / f"plain{Path(output).suffix}")]) as bag:
         counts = {topic.removeprefix("/oneformer3d/"): info.msgcount for topic, info in bag.topics.items()}
         last = {one.topic: bag.deserialize(data, one.msgtype) for one, _, data in bag.messages()}
     each = dict.fromkeys(["cloud", "voxels", "markers", "detections", "label_image"], frames - 1)

@@ -1,7 +1,7 @@
 """The clouds and transforms in a bag."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from ...errors import InputError, first_line
 from ..messages import CLOUD
+from . import plainly_named
 from .transforms import Transforms
 
 _TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
@@ -50,14 +51,13 @@ class Bag:
 @contextmanager
 def open_bag(path: Path, topic: str | None) -> Iterator[Bag]:
     path.stat()  # for the usual error, if it is missing
-    with _unreadable_as_input_error():
-        # Bags from before Iron do not carry their message definitions.
-        reader = AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
-        reader.open()
-    try:
-        yield Bag(reader, topic)
-    finally:
-        reader.close()
+    with plainly_named(path) as link:
+        with _unreadable_as_input_error():
+            # Bags from before Iron do not carry their message definitions.
+            reader = AnyReader([link], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+            reader.open()
+        with closing(reader):
+            yield Bag(reader, topic)
 
 
 @contextmanager

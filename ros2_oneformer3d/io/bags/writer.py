@@ -12,6 +12,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ..messages import Messages, nanoseconds
+from . import plainly_named
 from .vision_types import VISION_TYPES
 
 _VERSION: Final = 8  # Humble cannot read the QoS of later ones.
@@ -93,7 +94,9 @@ def writing_bag(path: Path) -> Iterator[BagWriter]:
     """A single .mcap or .db3 file, or else a bag's folder, in MCAP."""
     storage = StoragePlugin.SQLITE3 if path.suffix.lower() == ".db3" else StoragePlugin.MCAP
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(".part", f".{path.name}.", path.parent) as drafts:
-        with Writer(folder := Path(drafts, path.stem), version=_VERSION, storage_plugin=storage) as writer:
+    with TemporaryDirectory(".part", f".{path.name}.", path.parent) as drafts, plainly_named(Path(drafts)) as link:
+        with Writer(
+            folder := link / ("bag" if path.suffix else path.name), version=_VERSION, storage_plugin=storage
+        ) as writer:
             yield BagWriter(writer)
         (next(folder.glob(f"*{path.suffix.lower()}")) if path.suffix else folder).replace(path)

@@ -42,7 +42,7 @@ def cloud_of(table: np.ndarray, titles: Sequence[str] | None, height: int = 1) -
 def _guessed_names(table: np.ndarray) -> list[str]:
     sample = table[:: 1 + len(table) // _SAMPLE_ROWS]
     sample = sample[np.isfinite(sample).all(1)].astype(np.float64)
-    starts = range(3, table.shape[1] - 2)
+    starts = range(3, table.shape[1] - 2 if len(sample) else 0)
     normals = [at for at in starts if np.mean(np.abs(np.linalg.norm(sample[:, at : at + 3], axis=1) - 1) < 0.02) > 0.9]
     colours = [
         at for at in starts if _is_colour(sample[:, at : at + 3]) and all(abs(at - other) > 2 for other in normals)

@@ -1,5 +1,6 @@
 """PLY clouds and meshes."""
 
+import codecs
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,11 +38,17 @@ def write_table(file: BinaryIO, table: np.ndarray) -> None:
 def _open(path: Path) -> plyfile.PlyData:
     try:
         try:
-            file = plyfile.PlyData.read(str(path), known_list_len=_TRIANGLES)
+            file = _parse(path, _TRIANGLES)
         except plyfile.PlyElementParseError:  # Some faces are not triangles.
-            file = plyfile.PlyData.read(str(path))
+            file = _parse(path, {})
     except (plyfile.PlyParseError, ValueError) as error:
         raise InputError(f"it is cut off, or is no PLY file ({error})") from error
     if "vertex" not in file:
         raise InputError("it has no vertex element")
     return file
+
+
+def _parse(path: Path, list_lengths: dict[str, dict[str, int]]) -> plyfile.PlyData:
+    with path.open("rb") as file:
+        file.seek(3 * (file.read(3) == codecs.BOM_UTF8))
+        return plyfile.PlyData.read(file, known_list_len=list_lengths)
