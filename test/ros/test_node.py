@@ -93,7 +93,7 @@ def test_a_cloud_with_nothing_in_it_clears_the_markers(node, points):
     assert node.probe.ask(node.probe.message(Cloud(np.full((points, 3), np.nan))))
     assert [marker.action for marker in node.probe.latest["markers"].markers] == [Marker.DELETEALL]
     assert labels(node.probe).tolist() == [65535] * points
-    assert "is the camera covered" in node.log
+    assert node.logs("is the camera covered")
 
 
 def test_a_real_office_frame(node, real_clouds):
