@@ -5,6 +5,7 @@ import platform
 import time
 from contextlib import AbstractContextManager, nullcontext
 
+import numpy as np
 import torch
 
 from .errors import InputError
@@ -43,6 +44,10 @@ def describe_device(device: torch.device) -> str:
 
 def in_full_precision(device: torch.device) -> AbstractContextManager[object]:
     return torch.autocast(device.type, enabled=False) if torch.amp.is_autocast_available(device.type) else nullcontext()
+
+
+def on_host(values: np.ndarray | torch.Tensor) -> np.ndarray:
+    return values.cpu().numpy() if isinstance(values, torch.Tensor) else values
 
 
 def wait_for(device: torch.device) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..errors import InputError
+from ..errors import InputError, first_line
 from ..model.network import OneFormer3D
 from ..model.released import RELEASED
 from .authors_names import their_name
@@ -70,9 +70,7 @@ def _read(path: Path) -> tuple[dict[str, Tensor], str]:
         with torch.serialization.safe_globals(stand_ins):
             content = torch.load(path, map_location="cpu", weights_only=True)
     except (ValueError, RuntimeError, pickle.UnpicklingError, EOFError) as error:
-        raise InputError(
-            f"it is not a whole torch checkpoint of plain weights ({str(error).splitlines()[0][:120]})"
-        ) from error
+        raise InputError(f"it is not a whole torch checkpoint of plain weights ({first_line(error)[:120]})") from error
     weights = content.get("state_dict", content.get("model", content)) if isinstance(content, dict) else {}
     weights = (
         {key: value for key, value in weights.items() if isinstance(value, Tensor)} if isinstance(weights, dict) else {}

@@ -58,7 +58,6 @@ def segment(
 
     # Refuse a bad option before the work, not after.
     outputs, up = [*(output or []), *([picture] if picture else [])], "auto" if parse_up(up) is None else up
-    hints = Hints(parse_unit(unit), tuple(columns.replace(",", " ").split()), intrinsics, colour)
     source.stat()
     if picture:
         picture_format(picture)
@@ -67,6 +66,7 @@ def segment(
     if colour and source.is_dir():
         raise InputError("--colour is for one depth image; in a folder, colour images are found by their names")
     colour = colour or (colour_beside(source) if intrinsics and source.is_file() else None)
+    hints = Hints(parse_unit(unit), tuple(columns.replace(",", " ").split()), intrinsics, colour)
     for path in outputs:
         for given in filter(None, (source, colour, Path(intrinsics) if intrinsics else None)):
             check_output(path, given)

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from ..devices import has_loops
+from ..devices import has_loops, on_host
 from ..errors import InputError, UnitError
 from . import loops
 from .upload import upload
@@ -66,7 +66,7 @@ class Points:
 
 def _origin(positions: Array, sensor: np.ndarray, span: tuple[float, float]) -> np.ndarray:
     for step in (1 + len(positions) // _SAMPLE, 1):  # A sample may miss the few points that are valid.
-        sample = _on_host(positions[::step]).astype(np.float64)
+        sample = on_host(positions[::step]).astype(np.float64)
         sample = sample[(np.abs(sample) < 1e30).all(1)]
         ranges = np.linalg.norm(sample - sensor, axis=1)
         if (ranges >= span[0]).any():
@@ -84,7 +84,7 @@ def _origin(positions: Array, sensor: np.ndarray, span: tuple[float, float]) -> 
 def _keep_by_loop(
     positions: Array, colours: Array | None, _: torch.device, origin: np.ndarray, sensor: np.ndarray, span: tuple
 ) -> tuple[Tensor, Tensor | None, Tensor]:
-    xyz, rgb = _on_host(positions), np.empty((0, 3), np.uint8) if colours is None else _on_host(colours)
+    xyz, rgb = on_host(positions), np.empty((0, 3), np.uint8) if colours is None else on_host(colours)
     kept = np.empty(xyz.shape, np.float32), np.empty(rgb.shape, np.uint8), np.empty(len(xyz), np.int64)
     count = loops.keep_valid(xyz, rgb, (*origin.tolist(), *sensor.tolist(), *span, MAX_REACH), *kept)
     local, kept_colours, index = (torch.from_numpy(array[:count]) for array in kept)
@@ -106,10 +106,6 @@ def _informative(colours: Tensor | None) -> Tensor | None:
     # The sample mostly settles it.
     is_plain = colours is None or all(bool((rows == colours[:1]).all()) for rows in (colours[::97], colours))
     return None if is_plain else colours
-
-
-def _on_host(values: Array) -> np.ndarray:
-    return values.cpu().numpy() if isinstance(values, Tensor) else values
 
 
 def _numbers(values: ArrayLike | Tensor, name: str) -> Array:
@@ -149,7 +145,7 @@ def _colours(rgb: ArrayLike | Tensor, count: int) -> Array:
 
 
 def _superpoints(superpoints: ArrayLike | Tensor, count: int) -> Tensor:
-    ids = _on_host(_numbers(superpoints, "superpoints"))
+    ids = on_host(_numbers(superpoints, "superpoints"))
     if ids.shape != (count,) or ids.dtype.kind == "f":
         raise InputError(f"superpoints must be {count} integers, one for each point; got {ids.dtype} {ids.shape}")
     return torch.from_numpy(ids.astype(np.int64))
@@ -158,14 +154,14 @@ def _superpoints(superpoints: ArrayLike | Tensor, count: int) -> Tensor:
 def _viewpoint(viewpoint: ArrayLike | None) -> np.ndarray | None:
     if viewpoint is None:
         return None
-    position = _on_host(_numbers(viewpoint, "viewpoint")).astype(np.float64)
+    position = on_host(_numbers(viewpoint, "viewpoint")).astype(np.float64)
     if position.shape != (3,) or not np.isfinite(position).all():
         raise InputError(f"viewpoint must be three finite numbers; got {position.tolist()}")
     return position
 
 
 def _span(within: tuple[float, float] | None) -> tuple[float, float]:
-    span = _on_host(_numbers((0, np.inf) if within is None else within, "within"))
+    span = on_host(_numbers((0, np.inf) if within is None else within, "within"))
     if span.shape != (2,) or not 0 <= span[0] < span[1]:
         raise InputError(f"within must be the nearest and the farthest range, in that order; got {within}")
     return float(span[0]), float(span[1])

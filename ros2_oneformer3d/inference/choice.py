@@ -43,18 +43,17 @@ def choose_runner(model: OneFormer3D, device: torch.device, engine: str) -> Choi
         runners[engine] = Runner(model, device, engine)
     if engine == "torch":
         return Choice(runners["torch"], {})
-    # A graph is recorded on one scene and judged on another, which shows that it reads its inputs.
-    first, second = (trial_scene(model.config, _TRIAL_EDGE[device.type], phase, device) for phase in (0, 1))
-    expected = runners["torch"].run(runners["torch"].prepare(second)).tokens
+    scene = trial_scene(model.config, _TRIAL_EDGE[device.type], 1, device)
+    expected = runners["torch"].run(runners["torch"].prepare(scene)).tokens
     seconds, trials = {}, {}
     for name in names:
         try:
             runner = runners[name] = runners.get(name) or Runner(model, device, name)
-            if runner.replays:
-                runner.run(runner.prepare(first))
+            if runner.replays:  # Recorded on one scene and judged on another, a graph shows that it reads its inputs.
+                runner.run(runner.prepare(trial_scene(model.config, _TRIAL_EDGE[device.type], 0, device)))
             if name != "torch":
-                _compare(runner, second, expected)
-            seconds[name] = _time(runner, second, device)
+                _compare(runner, scene, expected)
+            seconds[name] = _time(runner, scene, device)
             trials[name] = f"{1000 * seconds[name]:.1f} ms"
         except Exception as error:  # Compilers and drivers fail in many ways, and torch still serves.
             trials[name] = f"failed: {first_line(error)}"

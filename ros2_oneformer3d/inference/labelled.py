@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..devices import on_host
 from ..geometry.box_fitting import upright_boxes
 from ..geometry.level import Levelling
 from ..geometry.points import Points
@@ -40,10 +41,10 @@ class Labelled:
         panoptic = assemble(probabilities, scored, token_areas, min_score, config)
         labels = panoptic.semantic, panoptic.instance, panoptic.label, panoptic.confidence, probabilities
         return cls(
-            TokenLabels.of(*map(_host, labels)),
-            Proposals(np.pad(_host(scored.masks), ((0, 0), (0, 1))), _host(scored.labels), _host(scored.scores)),
+            TokenLabels.of(*map(on_host, labels)),
+            Proposals(np.pad(on_host(scored.masks), ((0, 0), (0, 1))), on_host(scored.labels), on_host(scored.scores)),
             point_token,
-            *map(_host, (token_points, voxels.centroids, pairs.for_each_voxel(), pairs.voxel, pairs.token)),
+            *map(on_host, (token_points, voxels.centroids, pairs.for_each_voxel(), pairs.voxel, pairs.token)),
         )
 
     def result(self, points: Points, levelling: Levelling, config: ModelConfig, seconds: dict[str, float]) -> Result:
@@ -57,7 +58,7 @@ class Labelled:
             instances,
             self.proposals or Proposals.of_objects(self.tokens, instances),
             self.tokens,
-            _host(point_token),
+            on_host(point_token),
             self.token_points,
             levelling.pose.apply(self.centroids),
             self.voxel_token,
@@ -78,7 +79,3 @@ class Labelled:
             name, placed = config.classes[label].name, levelling.pose.move_box(box)
             instances.append(Instance(number, label, name, score, int(counts[number]), placed))
         return instances
-
-
-def _host(tensor: Tensor) -> np.ndarray:
-    return tensor.cpu().numpy()

@@ -9,12 +9,13 @@ from ..result import Result
 from .atomic import replacing
 from .cloud import Cloud, Hints
 
+DEPTH_IMAGES = (".png", ".tif", ".tiff")
 _MODULES = {
     **{suffix: suffix[1:] for suffix in (".pcd", ".ply", ".npz", ".las")},
     ".laz": "las",
     **dict.fromkeys((".xyz", ".xyzrgb", ".xyzn", ".txt", ".csv", ".tsv", ".asc", ".pts"), "text"),
     **dict.fromkeys((".npy", ".bin"), "matrix"),
-    **dict.fromkeys((".png", ".tif", ".tiff"), "depth"),
+    **dict.fromkeys(DEPTH_IMAGES, "depth"),
 }
 READABLE, WRITABLE = tuple(_MODULES), tuple(_MODULES)[:5]
 

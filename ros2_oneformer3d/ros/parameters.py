@@ -17,6 +17,7 @@ from ..geometry.pose import Pose
 from ..geometry.up import parse_up
 from ..io.cloud import NEAREST_READING
 from ..model.config import Settings
+from ..scene.stream import MAX_RANGE, POSE_TOLERANCE
 from ..scene.world import MAP_VOXELS
 
 _NAME = "[A-Za-z][A-Za-z0-9_]*"
@@ -53,7 +54,9 @@ class Parameters(Settings):
     mounts: Names = Field(
         "", description="Without TF, each cloud frame's pose on the robot: FRAME=x y z roll pitch yaw"
     )
-    pose_tolerance: float = Field(0.1, ge=0, le=1, description="Seconds by which a pose may miss a cloud's stamp")
+    pose_tolerance: float = Field(
+        POSE_TOLERANCE, ge=0, le=1, description="Seconds by which a pose may miss a cloud's stamp"
+    )
     up: str | list[float] = Field(
         "auto", description="Up in the cloud's frame when no pose tells: auto, an axis or a vector"
     )
@@ -67,7 +70,7 @@ class Parameters(Settings):
     filter_classes: Names = Field("floor", description="The classes that ~/filtered removes or keeps")
     filter_mode: Literal["remove", "keep"] = Field("remove", description="remove or keep")
     min_range: float = Field(NEAREST_READING, ge=0, description="Metres; nearer points get no label")
-    max_range: float = Field(10.0, gt=0, le=1000, description="Metres; farther points get no label")
+    max_range: float = Field(MAX_RANGE, gt=0, le=1000, description="Metres; farther points get no label")
     max_rate: float = Field(0.0, ge=0, le=1000, description="Frames a second from each camera; 0 for no limit")
     max_points: int = Field(10_000_000, ge=1, description="A larger cloud is refused")
     reliability: Literal["auto", "reliable", "best_effort"] = Field(

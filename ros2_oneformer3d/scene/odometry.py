@@ -9,7 +9,7 @@ from ..result import Result
 
 _SAMPLES, _MOST_TARGETS = 160, 2500
 _REACHES = (0.6, 0.6, 0.4, 0.3, 0.2, 0.15)
-_CLASS_GAP = 10.0  # metres along a fourth axis, so that only voxels of one class are paired
+_CLASS_GAP = 10.0  # metres along a fourth axis, so that an object's voxels are paired only with an object's
 
 
 def motion(before: Result, after: Result, guess: Pose) -> Pose:

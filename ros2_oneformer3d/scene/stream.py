@@ -16,6 +16,8 @@ from .world import World
 
 ROBOT_FRAME = "base_link"
 """By REP 103 its z is up too, and a robot with no odometry still has one."""
+MAX_RANGE, POSE_TOLERANCE = 10.0, 0.1
+"""The defaults, in metres and seconds, of the node and for bags."""
 STALE_SECONDS = 1.0
 """A pose that is further from a cloud's stamp does not even tell which way is up."""
 
@@ -33,7 +35,7 @@ class Fix:
 @dataclass(frozen=True)
 class Options:
     up: Up = "auto"
-    within: tuple[float, float] = (NEAREST_READING, 10.0)
+    within: tuple[float, float] = (NEAREST_READING, MAX_RANGE)
     checks_axes: bool = True
     classes: Collection[str] = ()
     """Only objects of these are reported; all, if it is empty."""

@@ -29,7 +29,7 @@ class VoxelMap:
 
     def __init__(self, edge: float, capacity: int) -> None:
         self.edge, self.capacity, self._count = edge, capacity, 0
-        self._keep(np.zeros(0, VOXEL), np.zeros((0, 3), np.float32))
+        self.restore(np.zeros(0, VOXEL), np.zeros((0, 3), np.float32))
 
     def occupied(self) -> np.ndarray:
         """Rows of `voxels` and `positions`."""
@@ -48,7 +48,7 @@ class VoxelMap:
         rows, most = self.occupied(), max(int(_SHARE_KEPT * self.capacity) - points, 0)
         if is_full := len(rows) > most:
             rows = np.sort(rows[np.argsort(-self.voxels["seen_at"][rows], kind="stable")[:most]])
-        self._keep(self.voxels[rows], self.positions[rows], points)
+        self.restore(self.voxels[rows], self.positions[rows], points)
         return is_full
 
     def fuse(self, xyz: np.ndarray, label: np.ndarray, owner: np.ndarray, weight: np.ndarray, now: int) -> np.ndarray:
@@ -85,10 +85,7 @@ class VoxelMap:
         self.voxels[rows], self.positions[rows] = np.zeros((), VOXEL), np.nan
         self.voxels["key"][rows] = keys
 
-    def restore(self, voxels: np.ndarray, positions: np.ndarray) -> None:
-        self._keep(voxels, positions)
-
-    def _keep(self, voxels: np.ndarray, positions: np.ndarray, spare: int = 0) -> None:
+    def restore(self, voxels: np.ndarray, positions: np.ndarray, spare: int = 0) -> None:
         """The arrays grow by doubling, so a small scene takes little memory."""
         self._count = len(voxels)
         size = max(min(2 * (self._count + spare), self.capacity), self._count + spare, 1)

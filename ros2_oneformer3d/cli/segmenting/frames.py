@@ -17,7 +17,7 @@ from ...io.files import read_cloud
 from ...io.messages import nanoseconds
 from ...io.pointcloud2 import decode
 from ...result import Result
-from ...scene.stream import Fix, Options, Stream, fix_from
+from ...scene.stream import MAX_RANGE, POSE_TOLERANCE, Fix, Options, Stream, fix_from
 from ...scene.world import World
 from ...segmenter import Segmenter
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from ...io.bags.reader import Bag
 
 _WIDEST_SPACING = 0.25  # metres between neighbouring points
-_POSE_TOLERANCE = 0.1
 _UNIT_ADVICE = "Give its unit, as in --unit mm"
 
 
@@ -75,12 +74,12 @@ def file_frame(job: Job, path: Path, progress: Callable[[float], None]) -> Frame
 def bag_frames(job: Job, bag: "Bag", world: World, say: Callable[[str], None]) -> Iterator[Frame | InputError]:
     """Every frame, as the node would treat it. A broken one gives its error."""
     stream, unit, said = Stream(job.segmenter, world), job.hints.unit, ""
-    options = Options(job.up, (NEAREST_READING, job.max_range or Options().within[1]))
+    options = Options(job.up, (NEAREST_READING, job.max_range or MAX_RANGE))
     for number, (recorded_at, message) in enumerate(bag.clouds()):
         frame_id, stamp = message.header.frame_id.lstrip("/"), nanoseconds(message.header.stamp)
         look_up = partial(bag.transforms.look_up, frame_id, stamp)
         # An `up` that the user gives is not to be overruled by the bag.
-        locate = partial(fix_from, look_up, frame_id, world.frame, _POSE_TOLERANCE) if job.up == "auto" else Fix
+        locate = partial(fix_from, look_up, frame_id, world.frame, POSE_TOLERANCE) if job.up == "auto" else Fix
         try:
             cloud = decode(message)
             result = stream.process(_in_metres(cloud, unit), frame_id, locate, options)

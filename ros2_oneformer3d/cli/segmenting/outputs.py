@@ -47,8 +47,8 @@ def write_frame(path: Path, frame: Frame) -> None:
         write_labelled(path, frame.cloud, frame.result)
 
 
-def records_of(frame: Frame, **context: Any) -> list[dict[str, Any]]:
-    return [object_list.record_of(item, **context, **frame.context) for item in frame.result.instances]
+def records_of(frame: Frame) -> list[dict[str, Any]]:
+    return [object_list.record_of(item, **frame.context) for item in frame.result.instances]
 
 
 @contextmanager

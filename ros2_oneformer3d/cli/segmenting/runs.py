@@ -10,15 +10,13 @@ from ...classes import census
 from ...errors import InputError, describe, naming
 from ...io import object_list
 from ...io.bags import is_bag
-from ...io.files import READABLE, WRITABLE
+from ...io.files import DEPTH_IMAGES, READABLE, WRITABLE
 from ...io.picture import PICTURE_SUFFIXES
 from ...result import Instance
 from ...scene.world import MAP_VOXELS, World
 from ..common import console, progress_bar
 from .frames import Frame, Job, bag_frames, file_frame
 from .outputs import BAG_SUFFIXES, bag_sink, records_of, write_frame
-
-_IMAGES = (".png", ".tif", ".tiff")
 
 
 @dataclass
@@ -137,7 +135,7 @@ def _inputs(folder: Path, takes_images: bool) -> Iterator[Path]:
         # Beside depth images lie colour images, and text files of poses.
         elif (
             suffix in READABLE
-            and (suffix in _IMAGES) == takes_images
+            and (suffix in DEPTH_IMAGES) == takes_images
             and (not takes_images or "depth" in f"{folder.name}/{path.name}".lower())
         ):
             yield path
