@@ -7,12 +7,12 @@ ROS := wheels
 REQUIREMENTS := requirements/dev.txt requirements/ros-wheels.txt
 else
 ROS := $(ROS_DISTRO)
-REQUIREMENTS := requirements/dev.txt
+REQUIREMENTS := requirements/dev.txt requirements/workspace.txt
 VENV_OPTIONS := --system-site-packages
 endif
 READY := .venv/ready-$(ROS)
 
-.PHONY: setup demo test lint format
+.PHONY: setup demo test lint resolve format
 
 setup: $(READY)
 
@@ -25,7 +25,7 @@ $(READY): setup.py $(REQUIREMENTS)
 demo: $(READY)
 	$(BIN)/oneformer3d demo
 
-test: lint
+test: lint resolve
 	$(BIN)/python -c "import vision_msgs" 2>/dev/null || $(BIN)/python test/ros/vision_fixture.py
 	$(BIN)/python -m pytest -n 2 --dist worksteal
 
@@ -33,6 +33,17 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Each documented install must resolve from the public packages, on the Pythons of Ubuntu 22.04 and 24.04.
+# uv looks neither at what is installed nor at pip's settings, where a CPU build of torch would hide a conflict.
+RESOLVE = $(BIN)/uv pip compile --quiet --no-config --python-version $$python --python-platform
+resolve: $(READY)
+	set -e; for python in 3.10 3.12; do \
+	    $(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/ros-wheels.txt; \
+	    $(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/workspace.txt; \
+	    $(RESOLVE) x86_64-manylinux_2_35 setup.py requirements/workspace.txt --all-extras; \
+	    $(RESOLVE) aarch64-manylinux_2_35 setup.py requirements/workspace.txt --extra train --extra triton; \
+	done > /dev/null
 
 format: $(READY)
 	$(BIN)/ruff format .

@@ -30,6 +30,7 @@ setup(
         (f"share/{NAME}/examples", glob("examples/*.*")),
     ],
     install_requires=[
+        "huggingface_hub>=0.26",
         "laspy[lazrs]>=2.5",
         "numba>=0.59",
         "numpy>=1.22",
@@ -42,7 +43,7 @@ setup(
         "rosbags>=0.11",
         "safetensors>=0.4",
         "scipy>=1.8",
-        "torch>=2.6",
+        "torch>=2.5.0a0",  # JetPack 6 has this build. Any higher bound makes pip replace it by one that sees no GPU.
         "typer>=0.19",
     ],
     extras_require={
@@ -51,7 +52,6 @@ setup(
             "pyyaml",
             "tensorboardX",
             "threadpoolctl",
-            "torch>=2.13",
             "trimesh>=4.6",
         ],
         "show": ["open3d>=0.18"],
