@@ -8,12 +8,17 @@ from contextlib import suppress
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
+def tune_numpy() -> None:
+    """Make NumPy's idle threads sleep at once. Call it before NumPy is imported, which reads the environment once."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # They spin for 2**4 cycles, the least that OpenBLAS allows.
+
+
 def tune_process() -> None:
-    """To be called before torch is imported, which reads the environment once."""
+    """Set up threads and the allocator for inference. Call it before torch, which reads the environment once, loads."""
     if "torch" in sys.modules:
         return
+    tune_numpy()
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # A spinning thread takes the core of the one it waits for.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # the same for NumPy's threads
     # Every frame frees buffers of megabytes, and mapping them afresh costs more than filling them.
     with suppress(AttributeError):  # not glibc
         for setting, value in ((_MMAP_THRESHOLD, 32 << 20), (_TRIM_THRESHOLD, 128 << 20), (_ARENA_MAX, 1)):

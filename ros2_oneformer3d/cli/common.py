@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, TypeVar
+from functools import wraps
+from typing import Annotated, Any, TypeVar
 
 import typer
 from rich.console import Console
 from rich.progress import Progress
+
+from ..errors import InputError
 
 T = TypeVar("T")
 
@@ -17,6 +20,20 @@ Jobs = Annotated[int | None, typer.Option(min=1, help="Processes; by default, on
 
 # Paths and class names are the user's text, never markup.
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def requiring_torch(version: str, command: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a subcommand so that it refuses, in one line, to run on a torch older than `version`."""
+
+    @wraps(command)
+    def checked(**options: Any) -> None:
+        import torch
+
+        if torch.__version__ < f"{version}.dev0":  # torch compares this as a version. NVIDIA's builds are pre-releases.
+            raise InputError(f"{command.__name__} needs torch {version} or later, and this is {torch.__version__}")
+        command(**options)
+
+    return checked
 
 
 @contextmanager

@@ -5,25 +5,11 @@ import sys
 import typer
 
 from ..errors import InputError, describe
-from .benchmark import benchmark
-from .demo import demo
-from .doctor import doctor
-from .evaluate import evaluate
-from .export import export
-from .prepare import prepare
-from .segment import segment
-from .simulate import simulate
-from .train import train
+from ..tuning import tune_numpy
+from .common import requiring_torch
 
-app = typer.Typer(
-    help="Semantic, instance and panoptic segmentation of point clouds with OneFormer3D.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for command in (segment, demo, simulate, prepare, train, evaluate, benchmark, doctor, export):
-    app.command()(command)
-
+# Training uses torch.optim.Muon and other recent parts of torch, and was never run on an older one.
+_TORCH_FOR_TRAINING = "2.11"
 _REMEDIES = {
     **dict.fromkeys(
         ("embreex", "tensorboardX", "threadpoolctl", "trimesh", "yaml"), "install this package with its [train] extra"
@@ -32,8 +18,34 @@ _REMEDIES = {
 }
 
 
+def _make_app() -> typer.Typer:
+    # Some of these import NumPy, which must not load before it is tuned.
+    from .benchmark import benchmark
+    from .demo import demo
+    from .doctor import doctor
+    from .evaluate import evaluate
+    from .export import export
+    from .prepare import prepare
+    from .segment import segment
+    from .simulate import simulate
+    from .train import train
+
+    app = typer.Typer(
+        help="Semantic, instance and panoptic segmentation of point clouds with OneFormer3D.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    checked_train = requiring_torch(_TORCH_FOR_TRAINING, train)
+    for command in (segment, demo, simulate, prepare, checked_train, evaluate, benchmark, doctor, export):
+        app.command()(command)
+    return app
+
+
 def main() -> None:
+    tune_numpy()
     try:
+        app = _make_app()
         app()
     except (InputError, OSError) as error:
         sys.exit(f"error: {describe(error)}")
