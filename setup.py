@@ -19,7 +19,7 @@ setup(
     packages=find_packages(include=[f"{NAME}*"]) + find_packages("training"),
     package_dir={"oneformer3d_training": "training/oneformer3d_training"},
     package_data={
-        NAME: ["py.typed", "checkpoints/*.safetensors", "class_lists/*.csv", "demo/*", "ros/*.rviz"],
+        NAME: ["py.typed", "checkpoints/*.safetensors", "class_lists/*.csv", "demo/*", "ros/*.rviz", "ros/*.xml"],
         "oneformer3d_training": ["recipes/*.yaml"],
     },
     data_files=[

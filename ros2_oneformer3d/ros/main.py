@@ -3,10 +3,12 @@
 import signal
 import sys
 import threading
+from contextlib import nullcontext
 from typing import Any
 
 from ..errors import InputError
 from ..tuning import tune_process
+from .dds import large_shared_memory, reason_to_keep_transports
 
 _WATCH_SECONDS = 0.2
 
@@ -17,7 +19,9 @@ def main() -> int:
     _on_signal(lambda *_: stop.set())
     tune_process()
     try:
-        return _run(stop)
+        transport_note = reason_to_keep_transports()
+        with nullcontext() if transport_note else large_shared_memory():
+            return _run(stop, transport_note)
     except KeyboardInterrupt:
         return 0
     except InputError as error:
@@ -39,7 +43,7 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _run(stop: threading.Event) -> int:
+def _run(stop: threading.Event, transport_note: str | None) -> int:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
@@ -53,8 +57,14 @@ def _run(stop: threading.Event) -> int:
         if stop.is_set():
             return 0
         _on_signal(_interrupt)  # Loading a model may mean a long download.
-        node, executor = SegmentationNode(), SingleThreadedExecutor()
+        node = SegmentationNode()
         _on_signal(lambda *_: stop.set())
+        if transport_note and rclpy.get_rmw_implementation_identifier().startswith("rmw_fast"):
+            node.get_logger().info(
+                f"{transport_note}, so the node does not enlarge Fast DDS's shared memory, "
+                "and best-effort subscribers may lose clouds: see docs/cameras.md"
+            )
+        executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
             while not stop.is_set() and not node.has_failed():

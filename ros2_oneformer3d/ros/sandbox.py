@@ -10,12 +10,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
+from .dds import PROFILE_VARIABLES
+
 # Each of these could carry simulated frames beyond this machine, whatever the discovery range says.
 _WAYS_OUT = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "ROS2_EASY_MODE",
+    "FASTDDS_ENVIRONMENT_FILE",
+    *PROFILE_VARIABLES,
     "CYCLONEDDS_URI",
 )
 
@@ -28,9 +31,9 @@ def go_private() -> None:
         del os.environ["RMW_IMPLEMENTATION"]
     # On Linux, the ports of these domains are clear of the ephemeral range.
     domains = [str(domain) for domain in range(215, 233) if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
-    os.environ.update(
-        ROS_DOMAIN_ID=secrets.choice(domains), ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", SKIP_DEFAULT_XML="1"
-    )
+    os.environ["ROS_DOMAIN_ID"] = secrets.choice(domains)
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["SKIP_DEFAULT_XML_FILE"] = "1"  # Otherwise Fast DDS loads a profile from the working directory.
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
