@@ -1,6 +1,6 @@
 """What the launch file's `camera:=` sets, from each driver's usual names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,8 @@ PRESETS = {
     "realsense": Preset(
         "/camera/camera/depth/color/points",
         "camera_link",
-        "Start the driver with pointcloud.enable:=true; on ARM, set its parameter pointcloud__neon_.enable",
+        "Start the driver with pointcloud.enable:=true. "
+        "On ARM, then run: ros2 param set /camera/camera pointcloud__neon_.enable true",
     ),
     "zed": Preset("/zed/zed_node/point_cloud/cloud_registered", "zed_camera_link"),
     "orbbec": Preset(
@@ -23,7 +24,7 @@ PRESETS = {
     ),
     "azure_kinect": Preset("/points2", "camera_base"),
     "oak": Preset(
-        "/oak/points",
+        "/oak/rgbd/points",
         "oak",
         "Start the driver with pointcloud.enable:=true and, as it is best effort, with config/large_clouds.xml",
     ),
@@ -34,3 +35,16 @@ PRESETS = {
         use_sim_time=True,
     ),
 }
+# These distributions have version 2 of OAK's driver, which gives the topic another name.
+_DISTRIBUTIONS_WITH_DEPTHAI_2 = ("humble", "iron", "jazzy")
+
+
+def find_preset(camera: str, distribution: str) -> Preset:
+    """Return the preset of a driver in a ROS distribution, or the plain defaults if `camera` is empty."""
+    if not camera:
+        return Preset("points", "camera_link")
+    if camera not in PRESETS:
+        raise ValueError(f"camera must be one of {', '.join(PRESETS)}; for another driver, give topic")
+    if camera == "oak" and distribution in _DISTRIBUTIONS_WITH_DEPTHAI_2:
+        return replace(PRESETS[camera], topic="/oak/points")
+    return PRESETS[camera]

@@ -1,5 +1,6 @@
 """These need parts of ROS that have no wheels, and run wherever those are installed."""
 
+import json
 import re
 import shutil
 import signal
@@ -10,12 +11,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from geometry_msgs.msg import Quaternion, TransformStamped
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import PointCloud2
+from test_delivery import check_best_effort_delivery
 
 from ros2_oneformer3d.io.cloud import Cloud
 from ros2_oneformer3d.io.files import read_cloud
 from ros2_oneformer3d.io.pointcloud2 import columns
+from ros2_oneformer3d.ros.parameters import Parameters
+
+OUR_LAUNCH_FILE = ("ros2_oneformer3d", "oneformer3d.launch.py")
 
 
 def transform(parent, child, rotation):
@@ -55,21 +62,55 @@ def test_sensor_msgs_py_reads_our_cloud(node, frame):
         assert np.array_equal(points[name], ours[name])
 
 
-def test_ros2_launch(rig, frame):
+@pytest.fixture
+def launch(rig):
+    """Starts `ros2 launch` with these arguments, and gives the probe."""
     packages = pytest.importorskip("ament_index_python").get_packages_with_prefixes() if shutil.which("ros2") else {}
     if "ros2_oneformer3d" not in packages:
         pytest.skip("needs ros2 launch, and this package in a sourced workspace")
-    arguments = [f"namespace:={rig.namespace}", f"topic:={rig.namespace}/points", "up:=-y", "camera:=orbbec"]
-    probe = rig.start(
-        command=["ros2", "launch", "--noninteractive", "ros2_oneformer3d", "oneformer3d.launch.py", *arguments]
-    ).probe
-    probe.connect()
+    return lambda *arguments: rig.start(command=["ros2", "launch", "--noninteractive", *map(str, arguments)]).probe
+
+
+def values_of(rig, *names):
+    return [parameter_value_to_python(value) for value in rig.call(GetParameters, "get_parameters", names=names).values]
+
+
+def test_ros2_launch(rig, launch, frame):
+    topic = f"topic:={rig.namespace}/points"
+    probe = launch(
+        *OUR_LAUNCH_FILE, f"namespace:={rig.namespace}", topic, "up:=-y", "camera:=orbbec", "filter_classes:=none"
+    )
+    check_best_effort_delivery(probe)
     assert probe.ask(probe.message(frame))
     assert rig.logs("the parameter up (-y)")
     assert "enable_colored_point_cloud" in rig.log
     rig.process.send_signal(signal.SIGINT)
     assert rig.process.wait(60) == 0
     assert "process has finished cleanly" in rig.log
+
+
+@pytest.mark.parametrize("has_namespace", [True, False])
+def test_launch_arguments_override_the_parameter_file(rig, launch, tmp_path, has_namespace):
+    rig.namespace = rig.namespace if has_namespace else "/"
+    in_file = {"min_score": 0.2, "max_range": 4.0, "use_sim_time": True, "world_frame": "map"}
+    sections = {"/**": {"ros__parameters": {"threads": 1}}, "/**/oneformer3d": {"ros__parameters": in_file}}
+    (tmp_path / "own.yaml").write_text(json.dumps(sections))
+    arguments = ["min_score:=0.6", "classes:=[chair, table]", "world_frame:=none", "up:=[0, -1, 0.5]", "pose_frame:=1"]
+    arguments += ["max_rang:=2", "autostart:=false", f"params_file:={tmp_path / 'own.yaml'}"]
+    launch(*OUR_LAUNCH_FILE, *arguments, *([f"namespace:={rig.namespace}"] if has_namespace else []))
+    expected = in_file | {"min_score": 0.6, "classes": ["chair", "table"], "world_frame": "", "up": [0, -1, 0.5]}
+    expected |= {"pose_frame": "1", "threads": 1}
+    assert values_of(rig, *expected) == list(expected.values())
+    assert "no argument 'max_rang'; did you mean max_range?" in rig.log
+
+
+@pytest.mark.parametrize(("language", "suffix"), [("python", "py"), ("xml", "xml")])
+def test_the_manuals_bringup_keeps_its_own_arguments(rig, launch, tmp_path, language, suffix):
+    manual = (Path(__file__).parents[2] / "docs" / "launch.md").read_text()
+    bringup = tmp_path / f"bringup.launch.{suffix}"
+    bringup.write_text(re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
+    launch(bringup, f"robot_name:={rig.namespace}", "params_file:=nav2.yaml", "max_range:=2", "camera:=true").connect()
+    assert values_of(rig, "model", "max_range", "min_score") == ["robot", Parameters().max_range, 0.6]
 
 
 def test_the_example_finds_the_nearest_chair(node, real_clouds):
