@@ -7,6 +7,10 @@ import numpy as np
 
 from .classes import NO_LABEL, ObjectClass
 from .geometry.boxes import Box
+from .geometry.ground import GroundPlane
+
+FLOOR = "floor"
+"""The name of the class that the ground is given."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,9 @@ class TokenLabels:
     label: np.ndarray
     confidence: np.ndarray
     probabilities: np.ndarray
-    """(tokens + 1, classes), from which `semantic` is taken."""
+    """(tokens + 1, classes), as the network gave them. `semantic` is the best class that agrees with the ground."""
+    is_ground: np.ndarray | None = None
+    """None if the ground was not looked for, so that the labels are the network's own."""
 
     @classmethod
     def of(
@@ -88,6 +94,8 @@ class Result:
     """The unit vector that was taken for up, in the input's frame."""
     seconds: dict[str, float]
     """How long each stage took."""
+    ground: GroundPlane | None = None
+    """The ground that was used, in the input's frame. None if it was neither seen nor known."""
 
     @classmethod
     def empty(cls, classes: tuple[ObjectClass, ...], points: int, up: np.ndarray | None) -> "Result":
@@ -130,6 +138,14 @@ class Result:
     @cached_property
     def confidence(self) -> np.ndarray:
         return self.tokens.confidence.take(self.point_token)
+
+    @cached_property
+    def is_ground(self) -> np.ndarray:
+        """(N,) whether each point is ground. If the model has a class named floor, these are its points."""
+        is_ground = self.tokens.is_ground
+        if is_ground is None:
+            is_ground = np.isin(self.tokens.label, [i for i, name in enumerate(self.class_names) if name == FLOOR])
+        return is_ground.take(self.point_token)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The one path from points to labels."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +12,24 @@ from torch import Tensor
 from .checkpoints import load_checkpoint
 from .devices import Stopwatch, choose_device
 from .errors import InputError
-from .geometry.level import level
+from .geometry.ground import GroundHint, GroundPlane
+from .geometry.ground_finding import ground_of_frame, ground_of_scan
+from .geometry.level import Levelling, level
 from .geometry.points import Points
+from .geometry.speckle import CleanCloud
 from .geometry.up import Up, parse_up
 from .geometry.voxels import describe, find_voxels, superpoints_for
 from .inference import tiles
 from .inference.choice import choose_runner
+from .inference.ground_labels import ground_points, is_plausible, split_at_ground
 from .inference.labelled import Labelled
 from .model.network import OneFormer3D
 from .result import Result
 from .threads import sharing_cores
 
 _SURER_TO_TURN = 0.15  # Most scans are z up, so a near tie goes to that.
+
+Progress = Callable[[float], None]
 
 
 class Segmenter:
@@ -57,16 +63,20 @@ class Segmenter:
         superpoints: ArrayLike | Tensor | None = None,
         *,
         within: tuple[float, float] | None = None,
+        ground: GroundHint | None = None,
         in_tiles: bool = True,
-        progress: Callable[[float], None] = lambda _: None,
+        progress: Progress = lambda _: None,
     ) -> Result:
         """Label (N, 3) points in metres, with optional (N, 3) uint8 colours.
 
         `up` is "auto", an axis such as "z" or "-y", or a vector. `viewpoint` is the sensor's position, and points
         whose distance from it is not `within` a range are invalid. `superpoints` gives each point an integer;
         points that share one are labelled together. Without `in_tiles`, a cloud past the model's limit is refused.
-        `progress` is told the share of the tiles that is done.
+        `progress` is told the share of the tiles that is done. `ground` says where the robot's base is, or where the
+        ground was last seen; without it, the ground is the lowest level plane in view.
         """
+        if ground is not None and not isinstance(ground, GroundHint):
+            raise InputError(f"ground must be a GroundHint or None, not {type(ground).__name__}")
         clock, direction = Stopwatch(self.device), parse_up(up)
         with sharing_cores():
             points = Points.valid_among(xyz, rgb, self.device, superpoints, viewpoint, within)
@@ -75,39 +85,78 @@ class Segmenter:
                 return Result.empty(self.config.classes, points.input_count, direction)
             # The authors' models read positions within the whole scan, and a superpoint could span two tiles.
             may_tile = in_tiles and self.config.input.features == "surface" and superpoints is None
-            result, other_ups = self._segment(points, direction, clock, progress if may_tile else None)
+            tiling = progress if may_tile else None
+            cloud = CleanCloud.of(points, needs_patches=self.config.input.features == "surface")
+            hint = ground or GroundHint()
+            result, other_ups = self._segment(cloud, direction, hint, clock, tiling)
             for other_up in other_ups:
-                other = self._segment(points, other_up, clock, progress if may_tile else None)[0]
+                other = self._segment(cloud, other_up, hint, clock, tiling)[0]
                 result = other if other.sureness > result.sureness + _SURER_TO_TURN else result
             return result
 
     def _segment(
-        self, points: Points, up: np.ndarray | None, clock: Stopwatch, tiling: Callable[[float], None] | None = None
+        self, cloud: CleanCloud, up: np.ndarray | None, hint: GroundHint, clock: Stopwatch, tiling: Progress | None
     ) -> tuple[Result, tuple[np.ndarray, ...]]:
-        """Also the other directions that could be up."""
+        """Segment with one direction as up. Returns the result, and the other directions that could be up."""
         config = self.config
-        levelling = level(points, up, config.input)
+        levelling = level(cloud.kept, up, config.input, cloud.patches)
+        has_robot = cloud.sensor is not None or hint.base is not None or hint.remembered is not None
+        if has_robot:
+            ground = ground_of_frame(cloud.kept, cloud.sensor, levelling.up if up is None else up, levelling, hint)
+        else:
+            ground = ground_of_scan(cloud.kept, levelling)
+        known_plane = None
+        # Told that a guess is the floor, the network would agree. So a guess only corrects levelling's own.
+        if ground and has_robot and config.input.features == "surface" and (levelling.has_floor or not ground.is_guess):
+            known_plane = ground.plane
+            levelling = levelling.standing_on(known_plane)
+
+        labelled = self._label(cloud.kept, levelling, known_plane, clock, tiling)
+        if cloud.is_speckle is not None:
+            labelled = labelled.with_speckle(cloud.is_speckle, config)
+
+        if ground and not is_plausible(ground, labelled, levelling, config):
+            ground = None
+        if ground or has_robot:  # A scan in which no floor was found keeps the network's labels.
+            is_ground = ground_points(ground, cloud.points.xyz, labelled, config)
+            labelled = split_at_ground(labelled, is_ground, config, keeps_tokens=cloud.points.superpoints is not None)
+        result = labelled.result(cloud.points, levelling, config, clock.seconds, ground.plane if ground else None)
+        clock.lap("masks")
+        return result, levelling.other_ups
+
+    def _label(
+        self,
+        points: Points,
+        levelling: Levelling,
+        known_ground: GroundPlane | None,
+        clock: Stopwatch,
+        tiling: Progress | None,
+    ) -> Labelled:
+        """Run the network on the levelled points: in one pass, or in tiles if they are many and `tiling` is given."""
+        config = self.config
         levelled = levelling.apply(points.xyz)
-        levelling = replace(levelling, origin=levelling.origin + points.origin)
         clock.lap("level")
 
         keys, point_voxel = find_voxels(levelled, config.input, is_limited=not tiling)
         if tiling and len(keys) > min(tiles.TILE_ABOVE, config.input.max_voxels):
+            segment_tile = partial(self._segment_tile, points, levelling.up, known_ground, clock)
+            return tiles.in_tiles(segment_tile, levelled, keys, point_voxel, config.input.voxel_size, tiling)
+        groups = superpoints_for(levelled, points.rgb, points.superpoints, config.input)
+        voxels, token = describe(keys, point_voxel, levelled, points.rgb, config.input, levelling.has_floor, groups)
+        batch = self.engine.runner.prepare(voxels)
+        clock.lap("voxelise")
 
-            def segment_tile(members: np.ndarray) -> Result:
-                return self._segment(points.part(torch.from_numpy(members).to(self.device)), levelling.up, clock)[0]
+        prediction = self.engine.runner.predict(batch)
+        clock.lap("network")
+        return Labelled.of_prediction(prediction, voxels, token, point_voxel, self.min_score, config)
 
-            labelled = tiles.in_tiles(segment_tile, levelled, keys, point_voxel, config.input.voxel_size, tiling)
-        else:
-            groups = superpoints_for(levelled, points.rgb, points.superpoints, config.input)
-            voxels, token = describe(keys, point_voxel, levelled, points.rgb, config.input, levelling.has_floor, groups)
-            batch = self.engine.runner.prepare(voxels)
-            clock.lap("voxelise")
-
-            prediction = self.engine.runner.predict(batch)
-            clock.lap("network")
-
-            labelled = Labelled.of_prediction(prediction, voxels, token, self.min_score, config)
-        result = labelled.result(points, levelling, config, clock.seconds)
+    def _segment_tile(
+        self, points: Points, up: np.ndarray, known_ground: GroundPlane | None, clock: Stopwatch, members: np.ndarray
+    ) -> Result:
+        """The network's own labels for the points at the indices `members`, which are levelled on their own."""
+        tile = points.part(torch.from_numpy(members).to(self.device))
+        levelling = level(tile, up, self.config.input)
+        levelling = levelling.standing_on(known_ground) if known_ground else levelling
+        result = self._label(tile, levelling, None, clock, None).result(tile, levelling, self.config, clock.seconds)
         clock.lap("masks")
-        return result, levelling.other_ups
+        return result

@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ros2_oneformer3d import devices
+from ros2_oneformer3d.geometry.grid import count_sides, look_up_sides
+from ros2_oneformer3d.geometry.ground_surface import GroundSurface
 from ros2_oneformer3d.geometry.points import Points
 from ros2_oneformer3d.geometry.upload import upload
 from ros2_oneformer3d.geometry.voxels import describe, find_voxels
@@ -61,3 +63,21 @@ def test_a_whole_frame(segmenter, frame):
     ours, twin = both_ways(lambda: segmenter.segment(frame.xyz.astype(float) + 6e6, frame.rgb, viewpoint=[6e6] * 3))
     assert np.allclose(ours.up, twin.up, atol=1e-4)
     assert np.mean(ours.label == twin.label) > 0.97
+
+
+@given(st.integers(0, 999))
+def test_points_in_the_ground_and_their_counts(seed):
+    random = np.random.default_rng(seed)
+    cells = random.uniform(0, 0.5, (*random.integers(1, 9, 2), 3)).astype(np.float32)
+    surface = GroundSurface(random.normal(size=(4, 3)), cells)
+    xyz = torch.from_numpy(random.normal(0, 3, (300, 3)).astype(np.float32))
+    token = torch.from_numpy(random.integers(0, 7, 300))
+    is_floor = random.random(8) < 0.5
+    table = random.integers(0, 99, (8, 2))
+
+    def work():
+        is_ground = surface.contains(xyz, token, is_floor)
+        return is_ground, count_sides(token, is_ground, 8), look_up_sides(table, token, is_ground)
+
+    for ours, twin in zip(*both_ways(work), strict=True):
+        assert ours.tolist() == twin.tolist()

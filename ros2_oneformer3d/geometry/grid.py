@@ -60,3 +60,21 @@ def mean_by(triples: Tensor, group: Tensor, groups: int) -> Tensor:
     else:
         sums = sum_by(torch.nn.functional.pad(triples.float(), (0, 1), value=1), group, groups)
     return sums[:, :3] / sums[:, 3:].clamp(min=1)
+
+
+def count_sides(group: Tensor, side: Tensor, groups: int) -> np.ndarray:
+    """(groups, 2): how many members of each group have a `side` of False, and of True."""
+    if not has_loops(group.device):
+        return torch.bincount(2 * group + side, minlength=2 * groups).view(groups, 2).cpu().numpy()
+    counts = np.zeros((groups, 2), np.int64)
+    loops.count_sides(group.contiguous().numpy(), side.contiguous().numpy(), counts)
+    return counts
+
+
+def look_up_sides(table: np.ndarray, group: Tensor, side: Tensor) -> Tensor:
+    """(N,) each member's entry in a (groups, 2) table of int64, by its group and its boolean `side`."""
+    if not has_loops(group.device):
+        return group.new_tensor(table)[group, side.long()]
+    entries = torch.empty_like(group)
+    loops.look_up_sides(group.contiguous().numpy(), side.contiguous().numpy(), table, entries.numpy())
+    return entries

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..devices import has_loops
 from ..model.config import InputConfig
 from . import loops
+from .ground import GroundPlane
 from .patches import Patches
 from .points import Points
 from .pose import Pose
@@ -37,6 +38,11 @@ class Levelling:
         """Of the levelled frame, in the input's."""
         return Pose(self.rotation.T, self.origin)
 
+    def standing_on(self, ground: GroundPlane) -> "Levelling":
+        """The same levelling, with heights measured from where the ground passes under its origin."""
+        height = ground.height_of(self.origin) / (self.up @ ground.normal)
+        return replace(self, origin=self.origin - height * self.up, has_floor=True)
+
     def apply(self, xyz: Tensor) -> Tensor:
         motion = xyz.new_tensor(np.vstack([self.rotation.T, -self.rotation @ self.origin]))
         if not has_loops(xyz.device):
@@ -46,13 +52,16 @@ class Levelling:
         return moved
 
 
-def level(points: Points, up: np.ndarray | None, config: InputConfig) -> Levelling:
+def level(
+    points: Points, up: np.ndarray | None, config: InputConfig, known_patches: Patches | None = None
+) -> Levelling:
     """Without `up` it is estimated. The authors' models are only turned upright: a z-up cloud stays as it is."""
-    patches, viewpoint = cache(lambda: Patches.of(points.xyz)), points.viewpoint
+    patches = cache(lambda: known_patches or Patches.of(points.xyz))
+    viewpoint = points.viewpoint
     if up is None:  # If this is a camera's frame, the camera is at the input's origin.
         up = camera_up(patches(), -points.origin if viewpoint is None else viewpoint)
     if config.features != "surface":
-        return Levelling(_upright(np.eye(3)[2] if up is None else up), np.zeros(3), has_floor=False)
+        return Levelling(upright(np.eye(3)[2] if up is None else up), np.zeros(3), has_floor=False)
     ups = scan_ups(patches().occupied) if up is None else [up]
     return replace(_squared_up(patches(), ups[0], viewpoint), other_ups=tuple(ups[1:]))
 
@@ -65,7 +74,7 @@ def _squared_up(patches: Patches, up: np.ndarray, viewpoint: np.ndarray | None) 
         up = refined
     else:
         floor = patches.floor(up, viewpoint)
-    rotation = _upright(up)
+    rotation = upright(up)
     heading = patches.wall_heading(rotation)
     cos, sin = np.cos(heading), np.sin(heading)
     rotation = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ rotation
@@ -75,7 +84,8 @@ def _squared_up(patches: Patches, up: np.ndarray, viewpoint: np.ndarray | None) 
     )
 
 
-def _upright(up: np.ndarray) -> np.ndarray:
+def upright(up: np.ndarray) -> np.ndarray:
+    """A rotation whose rows are x, y and z axes, with `up` as the last."""
     side = np.cross(up, np.eye(3)[np.abs(up).argmin()])
     side /= np.linalg.norm(side)
     return np.stack([np.cross(side, up), side, up])

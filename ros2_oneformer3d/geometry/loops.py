@@ -124,3 +124,35 @@ def neighbour_moments(centroids: np.ndarray, neighbours: np.ndarray, moments: np
             xy, xz, yz = xy + x * y, xz + x * z, yz + y * z
         for row, total in enumerate((sx, sy, sz, xx, yy, zz, xy, xz, yz)):
             moments[row, voxel] = total / count
+
+
+@compiled()
+def find_ground(
+    xyz: np.ndarray, to_grid: tuple, cells: np.ndarray, token: np.ndarray, is_floor: np.ndarray, is_ground: np.ndarray
+) -> None:
+    """Fills `is_ground`. `to_grid`, row by row, and `cells` are those of a `GroundSurface`."""
+    last_row = np.float32(cells.shape[0] - 1)
+    last_column = np.float32(cells.shape[1] - 1)
+    for point in range(len(is_ground)):
+        x, y, z = xyz[3 * point], xyz[3 * point + 1], xyz[3 * point + 2]
+        along_rows = x * to_grid[0] + y * to_grid[3] + z * to_grid[6] + to_grid[9]
+        along_columns = x * to_grid[1] + y * to_grid[4] + z * to_grid[7] + to_grid[10]
+        height = x * to_grid[2] + y * to_grid[5] + z * to_grid[8] + to_grid[11]
+        row = int(min(max(along_rows, np.float32(0)), last_row))
+        column = int(min(max(along_columns, np.float32(0)), last_column))
+        tolerance = cells[row, column, 2 if is_floor[token[point]] else 1]
+        is_ground[point] = abs(height - cells[row, column, 0]) < tolerance
+
+
+@compiled()
+def count_sides(group: np.ndarray, side: np.ndarray, counts: np.ndarray) -> None:
+    """Adds each member to `counts`, which is (groups, 2), in the column of its boolean `side`."""
+    for member in range(len(group)):
+        counts[group[member], int(side[member])] += 1
+
+
+@compiled()
+def look_up_sides(group: np.ndarray, side: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    """Gives each member its entry of `table`, which is (groups, 2), in the column of its boolean `side`."""
+    for member in range(len(group)):
+        out[member] = table[group[member], int(side[member])]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from torch import Tensor
 
+from ..devices import on_host
 from ..sparse.tables import neighbour_table
 from .grid import mean_by, voxelise
 from .surfaces import flat_normals, normal_tensors
@@ -26,14 +27,18 @@ class Patches:
     occupied: np.ndarray  # (V, 3) one position for each occupied cell, flat or not
     positions: np.ndarray  # (P, 3)
     normals: np.ndarray  # (P, 3)
+    isolated_count: int
+    """How many occupied cells touch no other."""
 
     @classmethod
     def of(cls, xyz: Tensor) -> "Patches":
         xyz = xyz[:: 1 + len(xyz) // _MOST_POINTS]
         keys, voxel = voxelise(xyz, _EDGE)
         centroids = mean_by(xyz, voxel, len(keys))
-        normals, is_flat = flat_normals(normal_tensors(centroids, neighbour_table(keys)))
-        return cls(*(array.cpu().numpy() for array in (centroids, centroids[is_flat], normals[is_flat])))
+        neighbours = neighbour_table(keys)
+        normals, is_flat = flat_normals(normal_tensors(centroids, neighbours))
+        is_isolated = (neighbours >= 0).sum(0) == 1
+        return cls(on_host(centroids), on_host(centroids[is_flat]), on_host(normals[is_flat]), int(is_isolated.sum()))
 
     def agreement(self, ups: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
         """For (U, 3) directions: how nearly level, and how nearly upright, each patch is, as (U, P) from 0 to 1."""

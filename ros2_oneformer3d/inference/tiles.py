@@ -51,7 +51,8 @@ def in_tiles(
     # Tiles have grids of their own, so a sliver of an object may own no whole voxel: each token adds one.
     pairs = np.append(np.arange(len(keys)), token_voxel[used]), np.append(voxel_token, used)
     centroids = mean_by(levelled, point_voxel, len(keys)).cpu().numpy()
-    return Labelled(tokens, None, torch.from_numpy(token).to(keys.device), token_points, centroids, voxel_token, *pairs)
+    point_token = torch.from_numpy(token).to(keys.device)
+    return Labelled(tokens, None, point_token, point_voxel, token_points, centroids, voxel_token, *pairs)
 
 
 def split(cells: np.ndarray, point_voxel: np.ndarray, voxel_size: float) -> Iterator[Tile]:
