@@ -19,7 +19,7 @@ setup: $(READY)
 # The two kinds of ROS must not mix, so an environment made for the other kind is made afresh.
 $(READY): setup.py $(REQUIREMENTS)
 	test -e $@ || $(PYTHON) -m venv --clear $(VENV_OPTIONS) .venv
-	$(BIN)/python -m pip install --quiet $(addprefix -r ,$(REQUIREMENTS))
+	$(BIN)/python -m pip install $(addprefix -r ,$(REQUIREMENTS))
 	touch $@
 
 demo: $(READY)

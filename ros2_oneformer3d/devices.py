@@ -13,6 +13,12 @@ from .errors import InputError
 LOOP_DEVICES = ("cpu",)
 
 
+def require_torch(version: str, purpose: str) -> None:
+    """Refuse a torch that is older than `version`. A pre-release of it will do, as NVIDIA's builds are such."""
+    if torch.__version__ < f"{version}.dev0":  # torch compares this as a version, not as text.
+        raise InputError(f"{purpose} needs torch {version} or later, and this is {torch.__version__}")
+
+
 def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -9,8 +9,6 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from ..errors import InputError
-
 T = TypeVar("T")
 
 Model = Annotated[str, typer.Option(help="robot, scannet, scannet200, s3dis, or the path of a checkpoint.")]
@@ -27,10 +25,9 @@ def requiring_torch(version: str, command: Callable[..., None]) -> Callable[...,
 
     @wraps(command)
     def checked(**options: Any) -> None:
-        import torch
+        from ..devices import require_torch
 
-        if torch.__version__ < f"{version}.dev0":  # torch compares this as a version. NVIDIA's builds are pre-releases.
-            raise InputError(f"{command.__name__} needs torch {version} or later, and this is {torch.__version__}")
+        require_torch(version, command.__name__)
         command(**options)
 
     return checked

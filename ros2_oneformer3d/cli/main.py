@@ -8,7 +8,7 @@ from ..errors import InputError, describe
 from ..tuning import tune_numpy
 from .common import requiring_torch
 
-# Training uses torch.optim.Muon and other recent parts of torch, and was never run on an older one.
+# Training uses recent parts of torch, such as its Muon optimiser and its list of the CPU's capabilities.
 _TORCH_FOR_TRAINING = "2.11"
 _REMEDIES = {
     **dict.fromkeys(

@@ -1,5 +1,6 @@
 """Gives Fast DDS enough shared memory to deliver whole clouds to best-effort subscribers on this machine."""
 
+import filecmp
 import os
 import re
 import shutil
@@ -7,6 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from .presets import DISTRIBUTIONS_BEFORE_KILTED
 
 PROFILE = Path(__file__).with_name("large_clouds.xml")
 # Fast DDS 2, in Humble and Jazzy, reads the first of each pair. Fast DDS 3, from Kilted on, reads the second.
@@ -23,7 +26,7 @@ _SMALLEST_SEGMENT_BYTES = 4 << 20
 def reason_to_keep_transports() -> str | None:
     """Say why the transports of Fast DDS must stay as they are, or return None if the profile can be used."""
     for variable in PROFILE_VARIABLES:
-        if os.environ.get(variable):
+        if os.environ.get(variable) and not _is_our_profile(os.environ[variable]):
             return f"{variable} is set"
     if not os.environ.get("SKIP_DEFAULT_XML_FILE", "").startswith("1"):
         for name in _PROFILES_IN_WORKING_DIRECTORY:
@@ -47,16 +50,23 @@ def large_shared_memory() -> Iterator[None]:
         lambda size: str(min(int(size[0]), _available_bytes())),
         PROFILE.read_text("utf-8"),
     )
+    # Kilted warns of the older variable. The wheels of Jazzy do not set ROS_DISTRO.
+    is_before_kilted = os.environ.get("ROS_DISTRO", "jazzy") in DISTRIBUTIONS_BEFORE_KILTED
+    variable = PROFILE_VARIABLES[0] if is_before_kilted else PROFILE_VARIABLES[1]
     # In a read-only container, this may be the only folder that can be written to.
     with tempfile.NamedTemporaryFile("w", prefix="oneformer3d_", suffix=".xml", dir=_SHARED_MEMORY) as file:
         file.write(profile)
         file.flush()
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, file.name))
+        os.environ[variable] = file.name
         try:
             yield
         finally:
-            for variable in PROFILE_VARIABLES:
-                del os.environ[variable]
+            del os.environ[variable]
+
+
+def _is_our_profile(path: str) -> bool:
+    """A shell in which the profile was exported for a camera may start the node too."""
+    return os.access(path, os.R_OK) and filecmp.cmp(path, PROFILE, shallow=False)
 
 
 def _available_bytes() -> int:

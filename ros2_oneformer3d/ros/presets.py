@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+DISTRIBUTIONS_BEFORE_KILTED = ("humble", "iron", "jazzy")
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -35,8 +37,6 @@ PRESETS = {
         use_sim_time=True,
     ),
 }
-# These distributions have version 2 of OAK's driver, which gives the topic another name.
-_DISTRIBUTIONS_WITH_DEPTHAI_2 = ("humble", "iron", "jazzy")
 
 
 def find_preset(camera: str, distribution: str) -> Preset:
@@ -45,6 +45,6 @@ def find_preset(camera: str, distribution: str) -> Preset:
         return Preset("points", "camera_link")
     if camera not in PRESETS:
         raise ValueError(f"camera must be one of {', '.join(PRESETS)}; for another driver, give topic")
-    if camera == "oak" and distribution in _DISTRIBUTIONS_WITH_DEPTHAI_2:
+    if camera == "oak" and distribution in DISTRIBUTIONS_BEFORE_KILTED:  # They have version 2 of its driver.
         return replace(PRESETS[camera], topic="/oak/points")
     return PRESETS[camera]

@@ -37,7 +37,8 @@ import contextlib, sys, rclpy
 from ros2_oneformer3d.ros import dds, sandbox
 if "private" in sys.argv:
     sandbox.go_private()
-with contextlib.nullcontext() if dds.reason_to_keep_transports() else dds.large_shared_memory():
+is_kept = "camera" in sys.argv or dds.reason_to_keep_transports()
+with contextlib.nullcontext() if is_kept else dds.large_shared_memory():
     rclpy.init()
     node = rclpy.create_node("participant")
     rclpy.spin_once(node, timeout_sec=0.3)
@@ -109,15 +110,14 @@ def test_an_unconfined_node_reaches_the_network(tmp_path):
     "settings",
     [
         {"ROS_LOCALHOST_ONLY": "1", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"},
-        {"ROS_LOCALHOST_ONLY": "1", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", **profile_settings(CAMERA_PROFILE)},
         {"ROS_DISCOVERY_SERVER": "127.0.0.1:11811"},
         {"FASTDDS_BUILTIN_TRANSPORTS": "SHM"},
-        {"FASTDDS_BUILTIN_TRANSPORTS": "SHM", **profile_settings(CAMERA_PROFILE)},
     ],
-    ids=["localhost", "localhost camera", "discovery server", "shared memory", "shared memory camera"],
+    ids=["localhost", "discovery server", "shared memory"],
 )
-def test_a_confined_node_sends_nothing_beyond_loopback(tmp_path, settings):
+def test_a_confined_node_or_camera_sends_nothing_beyond_loopback(tmp_path, settings):
     assert packets_sent(tmp_path, settings) == 0
+    assert packets_sent(tmp_path, settings | profile_settings(CAMERA_PROFILE), "camera") == 0
 
 
 def test_the_users_own_profile_still_confines_the_node(tmp_path):
@@ -135,6 +135,13 @@ def test_the_demo_ignores_a_profile_in_the_working_directory(tmp_path):
         (tmp_path / name).write_text(profile)
     assert packets_sent(tmp_path, {}) > 0
     assert packets_sent(tmp_path, {}, "private") == 0
+
+
+def test_only_another_profile_than_ours_is_the_users_own(monkeypatch):
+    monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", str(CAMERA_PROFILE))
+    assert dds.reason_to_keep_transports() is None
+    monkeypatch.setenv("FASTDDS_DEFAULT_PROFILES_FILE", "missing.xml")
+    assert dds.reason_to_keep_transports() == "FASTDDS_DEFAULT_PROFILES_FILE is set"
 
 
 def test_shared_memory_stays_off_if_the_user_turned_it_off(monkeypatch):
