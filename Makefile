@@ -36,14 +36,19 @@ lint: $(READY)
 
 # Each documented install must resolve from the public packages, on the Pythons of Ubuntu 22.04 and 24.04.
 # uv looks neither at what is installed nor at pip's settings, where a CPU build of torch would hide a conflict.
-RESOLVE = $(BIN)/uv pip compile --quiet --no-config --python-version $$python --python-platform
+# The lookups wait on the network, so they all run at once.
+RESOLVE = $(BIN)/uv pip compile --quiet --no-config > /dev/null --python-version $* --python-platform
 resolve: $(READY)
-	set -e; for python in 3.10 3.12; do \
-	    $(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/ros-wheels.txt; \
-	    $(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/workspace.txt; \
-	    $(RESOLVE) x86_64-manylinux_2_35 setup.py requirements/workspace.txt --all-extras; \
-	    $(RESOLVE) aarch64-manylinux_2_35 setup.py requirements/workspace.txt --extra train --extra triton; \
-	done > /dev/null
+	$(MAKE) --jobs $(foreach kind,wheels sourced extras jetson,resolve-$(kind)-3.10 resolve-$(kind)-3.12)
+
+resolve-wheels-%:
+	$(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/ros-wheels.txt
+resolve-sourced-%:
+	$(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/workspace.txt
+resolve-extras-%:
+	$(RESOLVE) x86_64-manylinux_2_35 setup.py requirements/workspace.txt --all-extras
+resolve-jetson-%:
+	$(RESOLVE) aarch64-manylinux_2_35 setup.py requirements/workspace.txt --extra train --extra triton
 
 format: $(READY)
 	$(BIN)/ruff format .
