@@ -39,14 +39,12 @@ lint: $(READY)
 # The lookups wait on the network, so they all run at once.
 RESOLVE = $(BIN)/uv pip compile --quiet --no-config > /dev/null --python-version $* --python-platform
 resolve: $(READY)
-	$(MAKE) --jobs $(foreach kind,wheels sourced extras jetson,resolve-$(kind)-3.10 resolve-$(kind)-3.12)
+	$(MAKE) --jobs resolve-wheels-3.10 resolve-wheels-3.12 resolve-workspace-3.10 resolve-workspace-3.12 resolve-jetson-3.10
 
 resolve-wheels-%:
 	$(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/ros-wheels.txt
-resolve-sourced-%:
-	$(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/workspace.txt
-resolve-extras-%:
-	$(RESOLVE) x86_64-manylinux_2_35 setup.py requirements/workspace.txt --all-extras
+resolve-workspace-%:
+	$(RESOLVE) x86_64-manylinux_2_35 requirements/dev.txt requirements/workspace.txt setup.py --all-extras
 resolve-jetson-%:
 	$(RESOLVE) aarch64-manylinux_2_35 setup.py requirements/workspace.txt --extra train --extra triton
 

@@ -14,7 +14,7 @@ def tune_numpy() -> None:
 
 
 def tune_process() -> None:
-    """Set up threads and the allocator for inference. Call it before torch, which reads the environment once, loads."""
+    """Set up threads and the allocator for inference. Call it before torch is imported, for the same reason."""
     if "torch" in sys.modules:
         return
     tune_numpy()
