@@ -100,14 +100,16 @@ class Segmenter:
         """Segment with one direction as up. Returns the result, and the other directions that could be up."""
         config = self.config
         levelling = level(cloud.kept, up, config.input, cloud.patches)
-        has_robot = cloud.sensor is not None or hint.base is not None or hint.remembered is not None
-        if has_robot:
+        ground = None
+        has_robot = cloud.points.viewpoint is not None or hint.base is not None or hint.remembered is not None
+        if has_robot or cloud.sensor is not None:
             ground = ground_of_frame(cloud.kept, cloud.sensor, levelling.up if up is None else up, levelling, hint)
-        else:
+        is_frame = has_robot or ground is not None  # A part of a scan can look like a camera's frame.
+        if not is_frame:
             ground = ground_of_scan(cloud.kept, levelling)
         known_plane = None
         # Told that a guess is the floor, the network would agree. So a guess only corrects levelling's own.
-        if ground and has_robot and config.input.features == "surface" and (levelling.has_floor or not ground.is_guess):
+        if ground and is_frame and config.input.features == "surface" and (levelling.has_floor or not ground.is_guess):
             known_plane = ground.plane
             levelling = levelling.standing_on(known_plane)
 
@@ -117,7 +119,7 @@ class Segmenter:
 
         if ground and not is_plausible(ground, labelled, levelling, config):
             ground = None
-        if ground or has_robot:  # A scan in which no floor was found keeps the network's labels.
+        if ground or is_frame:  # A scan in which no floor was found keeps the network's labels.
             is_ground = ground_points(ground, cloud.points.xyz, labelled, config)
             labelled = split_at_ground(labelled, is_ground, config, keeps_tokens=cloud.points.superpoints is not None)
         result = labelled.result(cloud.points, levelling, config, clock.seconds, ground.plane if ground else None)

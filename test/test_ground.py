@@ -116,6 +116,21 @@ def test_a_carried_base_has_its_ground_far_below():
     assert_on_target(shot, by_geometry(shot, GroundHint(base=SENSOR)))
 
 
+def test_stairs_that_fill_a_first_view_are_not_the_ground_of_a_base():
+    shot = shoot(stairs(0.3, -0.17), 0.8, 60)
+    assert not by_geometry(shot, HINTS["base_link on the ground"](shot)).any()
+
+
+@pytest.mark.parametrize(
+    ("viewpoint", "hint"), [(None, None), (None, GroundHint(SENSOR)), (SENSOR, GroundHint(SENSOR, True))]
+)
+def test_a_cloud_in_the_frame_of_the_base(segmenter, believe, viewpoint, hint):
+    believe(FLOOR)
+    shot = shoot(SCENES["pallet, 14 cm"](1.8), 0.8, 15)
+    xyz = shot.mount.apply(shot.xyz) + np.array([0, 0, 0.02])
+    assert_on_target(shot, segmenter.segment(xyz, None, "z", viewpoint, ground=hint).is_ground)
+
+
 def test_a_sparse_frame():
     shot = shoot(SCENES["kerb"](2.2), 1.2, 30, width=32)
     assert_on_target(shot, by_geometry(shot, HINTS["base_link 15 cm up"](shot)))
@@ -145,7 +160,8 @@ def test_every_output_agrees_with_the_ground(segmenter, believe, opinion, off_gr
     assert voxel_heights[is_floor_voxel].max() < 0.05
 
 
-def test_the_network_is_told_the_known_height(segmenter, monkeypatch):
+@pytest.mark.parametrize(("known", "height"), [("base_footprint", 0.74), ("base_link 15 cm up", 0.59)])
+def test_the_network_is_told_the_known_height(segmenter, monkeypatch, known, height):
     told = []
     describe = segmenter_module.describe
 
@@ -155,8 +171,8 @@ def test_the_network_is_told_the_known_height(segmenter, monkeypatch):
 
     monkeypatch.setattr(segmenter_module, "describe", spy)
     shot = shoot(TABLE_TOP, 1.3, 60)
-    result = segment(segmenter, shot, HINTS["base_footprint"](shot))
-    assert told == [(True, pytest.approx(0.74, abs=0.01))]
+    result = segment(segmenter, shot, HINTS[known](shot))
+    assert told == [(True, pytest.approx(height, abs=0.01))]
     assert not result.ground.is_seen
     assert FLOOR not in result.label
 

@@ -41,7 +41,7 @@ class Choice:
     level: Level | None = None
     """None if the ground is out of view."""
     is_guess: bool = False
-    """Whether it is only the lowest level in view, with neither the base nor the memory to vouch for it."""
+    """Whether nothing vouches for it: it is only the lowest level in view or, out of view, the height of the base."""
 
 
 def choose_ground(levels: list[Level], known: KnownDepths) -> Choice | None:
@@ -60,7 +60,7 @@ def choose_ground(levels: list[Level], known: KnownDepths) -> Choice | None:
         lowest = _lowest(levels)
         afresh = Choice(lowest.depth, lowest, is_guess=True)
     if remembered is None:
-        return afresh
+        return Choice(base, is_guess=True) if afresh is None and base is not None else afresh
     match = _match(levels, remembered, _REPEAT_ERROR + known.drift, _MOUNT_ERROR + known.drift)
     kept = Choice(remembered) if match is None else Choice(match.depth, match)
     return afresh if afresh is not None and _overrules(afresh, kept, levels, base) else kept
@@ -79,7 +79,7 @@ def _under_footprint(levels: list[Level], base: float, remembered: float | None)
 
 
 def _under_base(levels: list[Level], base: float) -> Choice | None:
-    """The ground of a base whose clearance is unknown, if a level near enough to carry it is in view."""
+    """The ground of a base whose clearance is unknown, or None if no level in view is near enough to carry it."""
     near = [level for level in levels if level.depth < base + MAX_CLEARANCE]
     adjacent = [level for level in _adjacent(near) if not _is_island(level, near)]
     if not adjacent:
@@ -88,6 +88,8 @@ def _under_base(levels: list[Level], base: float) -> Choice | None:
     ground = _match(adjacent, base, _MOUNT_ERROR, _MOUNT_ERROR)
     if ground is None:
         ground = max(adjacent, key=lambda level: (_is_broad(level), level.depth))
+        if not _is_broad(ground) and _are_stairs(ground.depth, np.inf, levels):
+            return Choice(base, is_guess=True)  # The robot is at the top of a flight, and sees only its treads.
         lowest = _lowest(near)
         # A platform ahead looks like a step down. With the lower level as the ground, the robot stops at both.
         if _is_broad(lowest) and not _are_stairs(ground.depth, lowest.depth, levels):
@@ -154,15 +156,14 @@ def _adjacent(levels: list[Level]) -> list[Level]:
         return levels
     distances = np.full((len(levels), _SECTORS), np.inf)
     for row, level in zip(distances, levels, strict=True):
-        np.minimum.at(row, _sector(level.cells), np.hypot(level.cells[:, 0], level.cells[:, 1]))
+        np.minimum.at(row, _sector(level.cells), level.distances)
     is_first = np.isfinite(distances) & (distances == distances.min(0))
     return [level for level, count in zip(levels, is_first.sum(1), strict=True) if count >= _LEAST_SECTORS]
 
 
 def _is_island(level: Level, others: list[Level]) -> bool:
     """Whether a lower level reaches more than half way round a far part of this one, as a floor does round a box."""
-    distances = np.hypot(level.cells[:, 0], level.cells[:, 1])
-    far = level.cells[distances >= np.quantile(distances, _FAR_PART)]
+    far = level.cells[level.distances >= np.quantile(level.distances, _FAR_PART)]
     centre = far[np.square(far - far.mean(0)).sum(1).argmin()]  # The mean itself may lie in a stairwell.
     for other in others:
         if other.height_of(centre) > _MOUNT_ERROR:
@@ -190,7 +191,7 @@ def _fit_error(level: Level) -> float:
 
 def _distance(level: Level) -> float:
     """From the robot to the level's nearest point, on the floor plan."""
-    return float(np.hypot(level.cells[:, 0], level.cells[:, 1]).min())
+    return float(level.distances.min())
 
 
 def _sector(offsets: np.ndarray) -> np.ndarray:

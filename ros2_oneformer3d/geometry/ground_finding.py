@@ -18,7 +18,8 @@ _FRAME_SAMPLE = 30_000  # Points. In a camera's frame, this leaves one in each c
 _SCAN_SAMPLE = 500_000
 _SCAN_COLUMN = 0.1  # Metres. A scan is sparser than a frame.
 _SCAN_RANGE = 2.0  # Metres. A scan is about as rough as a frame at this range.
-_NOMINAL_SENSOR_HEIGHT = 1.0  # Metres. A cloud with a hint but no viewpoint is looked at from here.
+_LEAST_SENSOR_HEIGHT = 0.05  # Metres. A lower viewpoint may be only the origin of a cloud in the base's own frame.
+_NOMINAL_SENSOR_HEIGHT = 1.0  # Metres. Such a cloud, or one with no viewpoint, is looked at from here.
 _MOST_BASE_TILT = np.radians(25)  # A base that leans further is not standing on its xy plane.
 _UNDERSIDE = 0.2  # Metres. No noise puts a point this far under the ground,
 _MOST_SHARE_UNDER = 0.03  # and a plane with more of the cloud down there is the top of something.
@@ -46,10 +47,12 @@ def ground_of_frame(
     remembered = hint.remembered
     if remembered is not None:
         remembered = GroundPlane(np.asarray(remembered.point) - points.origin, np.asarray(remembered.normal))
-    if sensor is None:
-        known_plane = base or remembered
-        assert known_plane is not None
-        sensor = known_plane.point + _NOMINAL_SENSOR_HEIGHT * known_plane.normal
+    if known_plane := base or remembered:
+        sensor = known_plane.point if sensor is None else sensor
+        height = known_plane.height_of(sensor)
+        if height < _LEAST_SENSOR_HEIGHT:
+            sensor = sensor + (_NOMINAL_SENSOR_HEIGHT - height) * known_plane.normal
+    assert sensor is not None
     known = KnownDepths(
         None if base is None else float(base.height_of(sensor)),
         hint.is_base_on_ground,
@@ -69,12 +72,12 @@ def ground_of_frame(
     foot = Pose(upright(normal).T, -choice.depth * normal)
     pose = view @ foot
     plane = GroundPlane(pose.position, pose.rotation[:, 2], is_seen=choice.level is not None)
-    if not plane.is_seen:
-        return Ground(plane, GroundSurface.unseen(pose), is_guess=False)
     to_foot = foot.inverse()
     sample = to_foot.apply(sample)
     if choice.is_guess and _is_raised(sample, choice.depth):
         return None
+    if not plane.is_seen:
+        return Ground(plane, GroundSurface.unseen(pose, choice.is_guess), is_guess=False)
     surface = GroundSurface.of_frame(
         pose, to_foot.apply(np.concatenate([level.cells for level in levels])), sample, choice.depth, choice.is_guess
     )

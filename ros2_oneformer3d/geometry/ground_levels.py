@@ -4,6 +4,7 @@ Positions are in metres, in a frame whose origin is the sensor and whose z is wi
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ _SEED_THICKNESS = 0.025  # A plane is fitted to columns within this, which is un
 _SEPARATION = 0.035  # Columns this near a plane are its own, and start no other level.
 _TILT_PRIOR = 0.3  # Square metres. It holds a level of a few columns parallel to the rest, and a larger one hardly.
 _FIT_ROUNDS = 4
+_NEAR = 0.3  # Metres. Columns within about this of the robot all weigh alike.
 _LEAST_COLUMNS = 10  # Fewer than these line up by chance in clutter.
 _MOST_LEVELS = 10  # A floor, furniture, and the treads of a flight that are near enough to resolve.
 
@@ -33,7 +35,12 @@ class Level:
     cells: np.ndarray  # (C, 3)
     area: float  # square metres
 
-    @property
+    @cached_property
+    def distances(self) -> np.ndarray:
+        """(C,) from the sensor to each column, on the floor plan."""
+        return np.hypot(self.cells[:, 0], self.cells[:, 1])
+
+    @cached_property
     def normal(self) -> np.ndarray:
         direction = np.append(-self.slope, 1)
         return direction / np.linalg.norm(direction)
@@ -105,40 +112,40 @@ def _levels_of(columns: FlatColumns) -> list[Level]:
     if len(cells) < _LEAST_COLUMNS:
         return []
     # Near columns are the precise ones, and a ramp ahead must not lift the plane off the floor before it.
-    precisions = np.square(cells).sum(1) ** -2
-    precisions /= precisions.max()
+    importance = (np.hypot(cells[:, 0], cells[:, 1]) + _NEAR) ** -4
+    importance /= importance.max()
     # Local slopes give the tilt. One plane through all columns would lean from a floor onto a low platform.
-    common_slope = np.array([_weighted_median(along, precisions) for along in slopes[is_extended].T])
+    common_slope = np.array([_weighted_median(along, importance) for along in slopes[is_extended].T])
     levels = []
     for _ in range(_MOST_LEVELS):
         heights = cells[:, 2] - cells[:, :2] @ common_slope
         order = heights.argsort()
         starts = np.arange(len(order))
         ends = np.searchsorted(heights[order], heights[order] + _SEED_THICKNESS)
-        totals = np.append(0, precisions[order].cumsum())
+        totals = np.append(0, importance[order].cumsum())
         support = np.where(ends - starts >= _LEAST_COLUMNS, totals[ends] - totals[starts], 0)
         if not support.any():
             break
         first = support.argmax()
         is_seed = np.zeros(len(cells), bool)
         is_seed[order[first : ends[first]]] = True
-        slope, offset = _fit_plane(cells, precisions / precisions[is_seed].mean(), is_seed, common_slope)
+        slope, offset = _fit_plane(cells, importance / importance[is_seed].mean(), is_seed, common_slope)
         is_member = np.abs(cells[:, 2] - cells[:, :2] @ slope - offset) < _SEPARATION
         if is_member.sum() >= _LEAST_COLUMNS and offset < 0:
             levels.append(Level(slope, offset, cells[is_member], float(is_member.sum()) * columns.width**2))
         is_left = ~(is_member | is_seed)
         cells = cells[is_left]
-        precisions = precisions[is_left]
+        importance = importance[is_left]
     return levels
 
 
 def _fit_plane(
-    cells: np.ndarray, precisions: np.ndarray, is_seed: np.ndarray, prior_slope: np.ndarray
+    cells: np.ndarray, importance: np.ndarray, is_seed: np.ndarray, prior_slope: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The slope and offset of a plane, by least squares that is reweighted with Tukey's biweight."""
     plan = cells[:, :2]
     heights = cells[:, 2] - plan @ prior_slope
-    weights = precisions * is_seed
+    weights = importance * is_seed
     for _ in range(_FIT_ROUNDS):
         centre = weights @ plan / weights.sum()
         mean_height = weights @ heights / weights.sum()
@@ -146,7 +153,7 @@ def _fit_plane(
         weighted = spread.T * weights
         tilt = np.linalg.solve(weighted @ spread + _TILT_PRIOR * np.eye(2), weighted @ (heights - mean_height))
         residuals = heights - mean_height - spread @ tilt
-        weights = precisions * np.maximum(1 - (residuals / _SEED_THICKNESS) ** 2, 0) ** 2
+        weights = importance * np.maximum(1 - (residuals / _SEED_THICKNESS) ** 2, 0) ** 2
     return prior_slope + tilt, float(mean_height - centre @ tilt)
 
 

@@ -33,7 +33,7 @@ _DEVIATIONS = 3.0
 _DEVIATION_PER_MEDIAN = 1.4826  # Of the absolute value of normal noise.
 _SURE_SHARE = 0.6  # In the rest of the tolerance, the foot of an object is as likely as noise.
 _SCAN_SURE = 0.02
-_SCAN_TOLERANCE = 0.06  # A scan's passes lie some centimetres apart, and no robot steers by its labels.
+_SCAN_TOLERANCE = 0.04  # A scan's passes lie some centimetres apart, and no robot steers by its labels.
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,15 @@ class GroundSurface:
         return grid.surface(plane, bend, _SCAN_SURE * is_supported, tolerance)
 
     @classmethod
-    def unseen(cls, plane: Pose) -> "GroundSurface":
-        """A ground that is only known. A slightly wrong plane may cut an obstacle, so the network has to agree."""
+    def unseen(cls, plane: Pose, is_guess: bool) -> "GroundSurface":
+        """A ground that is out of view. The plane may cut an obstacle, so the network has to agree.
+
+        A guessed one holds no point at all.
+        """
         zero = np.zeros((1, 1))
-        return _Grid(np.zeros(2), _CELL, (1, 1)).surface(plane, zero, zero, zero + _LEAST_TOLERANCE)
+        return _Grid(np.zeros(2), _CELL, (1, 1)).surface(
+            plane, zero, zero, zero if is_guess else zero + _LEAST_TOLERANCE
+        )
 
     def without_network(self) -> "GroundSurface":
         """The surface for a model that cannot name a floor: all that is within a measured tolerance is ground."""

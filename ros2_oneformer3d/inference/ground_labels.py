@@ -24,9 +24,11 @@ def is_plausible(ground: Ground, labelled: Labelled, levelling: Levelling, confi
     """Whether the ground is known, or else is a guess that the network does not take for furniture."""
     if not ground.is_guess or not _predicts_floor(config):
         return True
-    is_near = np.abs(ground.plane.height_of(levelling.pose.apply(labelled.centroids))) < _NEAR_PLANE
-    is_floor = labelled.tokens.semantic[labelled.voxel_token[is_near]] == _floor_class(config)
-    return bool(is_floor.sum() >= _LEAST_AGREEMENT * len(is_floor))
+    heights = ground.plane.height_of(levelling.pose.apply(labelled.centroids))
+    is_floor = labelled.tokens.semantic[labelled.voxel_token] == _floor_class(config)
+    # If the network takes a step above the plane for the floor, the plane is no furniture either.
+    votes = np.count_nonzero(is_floor & (heights > -_NEAR_PLANE))
+    return votes >= _LEAST_AGREEMENT * np.count_nonzero(np.abs(heights) < _NEAR_PLANE)
 
 
 def ground_points(ground: Ground | None, xyz: Tensor, labelled: Labelled, config: ModelConfig) -> Tensor:
