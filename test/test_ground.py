@@ -232,6 +232,15 @@ def test_the_memory_follows_a_ramp_and_a_lift(segmenter, believe, place, clearan
     assert_on_target(shot, result.is_ground)
 
 
+def test_a_ground_that_was_remembered_too_low_is_forgotten_once_the_robot_drives_on_the_real_one(segmenter, believe):
+    believe(FLOOR)
+    below_a_kerb = shoot([Block((-3, -4, -3), (5, 4, -0.15))], 0.8, 40)
+    room = shoot(ROOM, 0.8, 40)
+    frames = [(below_a_kerb, (0, 0, 0)), *((room, (x, 0, 0)) for x in (0, 0.8, 0.9))]
+    assert not drive(segmenter, frames[:2], 0.1)[1].is_ground.any()
+    assert_on_target(room, drive(segmenter, frames, 0.1)[1].is_ground)
+
+
 def test_a_distant_frame_in_tiles(segmenter, monkeypatch):
     monkeypatch.setattr(tiles, "TILE_ABOVE", 2000)
     monkeypatch.setattr(tiles, "_CORE_VOXELS", 2000)

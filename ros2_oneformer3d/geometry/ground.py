@@ -1,5 +1,6 @@
 """The ground that the robot stands on: what is known of it before a frame, and what is kept of it afterwards."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,9 @@ higher. A base that is higher still is flown or carried, and says only that the 
 
 _STEEPEST_RAMP = 0.25  # Rise over run. A base that rises faster has left the ground, or stood up.
 _DRIFT_PER_METRE = 0.01  # Visual odometry loses about this much height for each metre that it travels.
+_TRACK_CELL = 0.2  # Metres. A robot is wider than this, so it cannot pass through a cell beside an obstacle.
+_TRACK_REACH = 5.0  # Metres. Cells further from the robot are dropped, which bounds their number.
+_LOW_SURFACE = 0.04  # Metres. A surface this far above the remembered ground is another one.
 _STOREY = 2.5  # Metres. A sensor this far above the remembered ground may be on another storey.
 
 
@@ -83,6 +87,7 @@ class GroundMemory:
         self._clearance: float | None = None  # The base's height above the ground.
         self._position: np.ndarray | None = None  # Where the robot was in the world when `_height` held.
         self._drift = 0.0
+        self._raised_cells: set[tuple[int, int]] = set()  # Where low surfaces were seen while the ground was not.
 
     def hint(self, pose: Pose | None, base: Pose | None = None, is_base_on_ground: bool = False) -> GroundHint:
         """The hint for a frame. The memory does not change, so a frame may try several poses."""
@@ -105,10 +110,29 @@ class GroundMemory:
             self._height = None if pose is None else float(pose.apply(ground.point)[2])
             self._clearance = None if base is None else -float(base.apply(ground.point)[2])
             self._drift = 0.0
+            self._raised_cells.clear()
         elif pose is not None and self._height is not None:
             self._height, self._drift = self._carried_to(pose, base)
+            if base is not None and self._has_driven_onto_surface(pose, base, result.voxel_xyz, self._height):
+                self._height = None
+                self._clearance = None
         if pose is not None:
             self._position = _robot_position(pose, base)
+
+    def _has_driven_onto_surface(self, pose: Pose, base: Pose, xyz: np.ndarray, height: float) -> bool:
+        """Note the (V, 3) places between the remembered `height` and the base, and say if the robot is on one.
+
+        Then that surface is no obstacle, and the remembered ground was too low.
+        """
+        robot = _robot_position(pose, base)
+        world = pose.apply(xyz)
+        is_low = (world[:, 2] > height + _LOW_SURFACE) & (world[:, 2] < robot[2] + _LOW_SURFACE)
+        seen = np.floor(world[is_low, :2] / _TRACK_CELL).astype(np.int64)
+        row, column = np.floor(robot[:2] / _TRACK_CELL).astype(np.int64).tolist()
+        is_on_one = (row, column) in self._raised_cells
+        cells = self._raised_cells.union(map(tuple, seen.tolist()))
+        self._raised_cells = {cell for cell in cells if math.dist(cell, (row, column)) < _TRACK_REACH / _TRACK_CELL}
+        return is_on_one
 
     def _carried_to(self, pose: Pose, base: Pose | None) -> tuple[float, float]:
         """The ground's z in the world once the robot has moved to `pose`, and how far that may have drifted."""
