@@ -28,7 +28,7 @@ def is_plausible(ground: Ground, labelled: Labelled, levelling: Levelling, confi
     is_floor = labelled.tokens.semantic[labelled.voxel_token] == _floor_class(config)
     # If the network takes a step above the plane for the floor, the plane is no furniture either.
     votes = np.count_nonzero(is_floor & (heights > -_NEAR_PLANE))
-    return votes >= _LEAST_AGREEMENT * np.count_nonzero(np.abs(heights) < _NEAR_PLANE)
+    return bool(votes >= _LEAST_AGREEMENT * np.count_nonzero(np.abs(heights) < _NEAR_PLANE))
 
 
 def ground_points(ground: Ground | None, xyz: Tensor, labelled: Labelled, config: ModelConfig) -> Tensor:
