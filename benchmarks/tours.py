@@ -20,9 +20,11 @@ from ros2_oneformer3d.classes import NO_LABEL, ROBOT_CLASSES
 from ros2_oneformer3d.geometry.pose import Pose
 from ros2_oneformer3d.scene.memory import Memory
 from ros2_oneformer3d.scene.objects import Ids
+from ros2_oneformer3d.scene.observation import Observation
 from ros2_oneformer3d.scene.tracker import Tracker
 
 FIRST_SEED, FRAMES, LEAST_FRAMES = 4_000_000, 100, 10
+PERIOD = 0.2  # Seconds between frames.
 THINGS = [index for index, c in enumerate(ROBOT_CLASSES) if c.is_thing]
 Frame = tuple[Pose, Scene, Result]
 
@@ -64,7 +66,7 @@ def score(tours: Iterable[list[Frame]], uses_poses: bool = True) -> dict[str, fl
         memory, tracker, history = Memory(ROBOT_CLASSES, 0.05, 10**6, Ids()), Tracker(), defaultdict(list)
         for number, (pose, truth, result) in enumerate(frames):
             began = time.perf_counter()
-            tracked = tracker.track(result, pose if uses_poses else None, memory)
+            tracked = tracker.track(result, Observation.of(result), pose if uses_poses else None, memory, PERIOD)
             seconds.append((time.perf_counter() - began, sum(result.seconds.values())))
             add_points(quality["single frames"], truth, result.label, result.instance)
             for true, found in found_as(truth, tracked).items():

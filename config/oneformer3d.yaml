@@ -13,9 +13,9 @@
     map_voxels: 1000000
 
     # These may change while the node runs.
-    world_frame: odom      # the map's frame; "" for no poses and no map
-    pose_frame: ""         # whose pose is on pose_topic, if its messages do not say
-    mounts: ""             # without TF: ["FRAME=x y z roll pitch yaw"]
+    world_frame: odom      # the map's frame; "" for no map
+    pose_frame: ""         # the frame that pose_topic and mounts refer to, if no message says
+    mounts: ""             # without TF, on the robot's base: ["FRAME=x y z roll pitch yaw"]
     pose_tolerance: 0.1    # seconds
     up: auto               # with no pose: auto, an axis such as "-y", or a vector
     check_axes: true

@@ -1,4 +1,5 @@
 # Merge this into your Nav2 parameters. The filtered cloud marks obstacles, so a noisy or sloping floor is none.
+# It keeps what is under the ground too, and the voxel layer marks such points at its lowest level.
 # The whole cloud clears, because rays to the floor are what shows that space is free.
 local_costmap:
   local_costmap:
@@ -9,8 +10,9 @@ local_costmap:
         origin_z: 0.0
         z_resolution: 0.125
         z_voxels: 16
+        min_obstacle_height: -3.0
         max_obstacle_height: 2.0
-        observation_sources: not_floor everything
+        observation_sources: not_floor drops everything
         not_floor:
           topic: /oneformer3d/filtered
           data_type: PointCloud2
@@ -20,6 +22,14 @@ local_costmap:
           max_obstacle_height: 2.0
           obstacle_max_range: 3.0
           expected_update_rate: 1.0  # seconds of silence after which the costmap counts as stale
+        drops:
+          topic: /oneformer3d/filtered
+          data_type: PointCloud2
+          marking: true
+          clearing: false
+          min_obstacle_height: -3.0
+          max_obstacle_height: -0.05
+          obstacle_max_range: 3.0
         everything:
           topic: /oneformer3d/voxels
           data_type: PointCloud2

@@ -7,66 +7,38 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up import CHAIR, CLASSES, HERE, SOFA, Camera, boards, fix_at, ids, labelled
 from scipy.spatial.transform import Rotation
 
 from oneformer3d_training.simulator.tour import tour
 from ros2_oneformer3d import InputError
-from ros2_oneformer3d.classes import ROBOT_CLASSES
-from ros2_oneformer3d.geometry.box_fitting import upright_boxes
-from ros2_oneformer3d.geometry.pose import Pose, PoseHistory
-from ros2_oneformer3d.io.cloud import Cloud
-from ros2_oneformer3d.result import Instance, Result, TokenLabels
-from ros2_oneformer3d.scene.stream import Fix, Options, Stream
-from ros2_oneformer3d.scene.tracker import Tracker
+from ros2_oneformer3d.classes import ObjectClass
+from ros2_oneformer3d.geometry.pose import Pose
+from ros2_oneformer3d.scene.problems import Cause
 from ros2_oneformer3d.scene.voxel_map import VoxelMap
 from ros2_oneformer3d.scene.world import World
 
-WALL, CHAIR, SOFA = 0, 4, 5
-HERE = Pose()
-
-
-def labelled(xyz, label, owner):
-    """Each point is a voxel and a token, and objects are numbered afresh, as `segment` does."""
-    numbers, first, instance = np.unique(np.append(owner, 0), return_index=True, return_inverse=True)
-    tokens = TokenLabels.of(label, instance[:-1], label, np.full(len(xyz), 0.9), np.ones((len(xyz), 22)))
-    boxes, each = upright_boxes(xyz, instance[:-1], 0.02), np.arange(len(xyz))
-    found = [Instance(n, int(label[first[n]]), "", 0.9, 0, boxes[n]) for n in range(1, len(numbers))]
-    return Result(ROBOT_CLASSES, found, None, tokens, each, np.ones(len(xyz), int), xyz, each, None, {})
-
-
-def boards(*things):
-    """A camera looks along x at a wall 4 m off. Each thing, (y, class), is a 60 cm board at 2 m."""
-    y, z = np.mgrid[-0.7:0.7:0.0125, -0.4:0.4:0.0125].reshape(2, -1)
-    depth, label, owner = np.full(len(y), 4.0), np.full(len(y), WALL), np.zeros(len(y), int)
-    for number, (middle, kind) in enumerate(things, start=1):
-        hit = (np.abs(2 * y - middle) < 0.3) & (np.abs(2 * z) < 0.3)
-        depth[hit], label[hit], owner[hit] = 2.01, kind, number
-    return labelled(np.stack([np.ones_like(y), y, z], 1) * depth[:, None], label, owner)
+VERSION_1 = Path(__file__).with_name("map_version_1.npz")
 
 
 @pytest.fixture
 def world():
-    return World(ROBOT_CLASSES, "map", 200_000)
+    return World(CLASSES, "map", 200_000)
 
 
-def see(world, result, pose=HERE, times=1, tracker=None):
-    for _ in range(times):
-        with world.changing() as memory:
-            tracked = (tracker or Tracker()).track(result, pose, memory)
-    return tracked
-
-
-def ids(result):
-    return sorted(item.id for item in result.instances)
+def see(world, result, pose=HERE, times=1):
+    """Each call is a camera of its own, so that it may stand anywhere."""
+    return Camera(world).see(result, pose, times)
 
 
 @pytest.mark.parametrize("has_pose", [True, False])
 def test_ids_hold_on_a_tour(world, has_pose):
-    tracker, history = Tracker(), {}
+    robot = Camera(world)
+    history = {}
     for number, (camera, truth) in enumerate(tour(1_000_000, 90, {}, width=96)):
         truth = truth.thinned(0.05)
         pose = Pose(camera.rotation, camera.position + 5e6) if has_pose else None
-        tracked = see(world, labelled(truth.xyz.astype(float), truth.label, truth.instance), pose, tracker=tracker)
+        tracked = robot.see(labelled(truth.xyz.astype(float), truth.label, truth.instance), pose)
         for true in np.flatnonzero(np.bincount(truth.instance)[1:] > 100) + 1:
             history.setdefault(true, []).append(
                 (number, np.bincount(tracked.instance[truth.instance == true]).argmax())
@@ -77,6 +49,8 @@ def test_ids_hold_on_a_tour(world, has_pose):
     if has_pose:  # The far end of a wide door has an id of its own until the rest comes into view.
         assert all(sightings[0][1] == sightings[-1][1] for sightings in history.values())
     assert (len(world.objects()) >= len(history)) == has_pose
+    assert not robot.jumps
+    assert not world.problems()
 
 
 def test_one_frame_that_joins_splits_or_misnames_objects_changes_nothing(world):
@@ -124,18 +98,23 @@ def test_a_moving_object_keeps_its_id_and_leaves_no_trail(world):
 
 
 def test_a_gap_in_the_poses_changes_no_id(world):
-    tracker, frame = Tracker(), boards((-0.5, CHAIR), (0.5, SOFA))
-    assert len({tuple(ids(see(world, frame, pose, tracker=tracker))) for pose in (HERE, HERE, None, None, HERE)}) == 1
+    camera = Camera(world)
+    frame = boards((-0.5, CHAIR), (0.5, SOFA))
+    assert len({tuple(ids(camera.see(frame, pose))) for pose in (HERE, HERE, None, None, HERE)}) == 1
 
 
 def test_a_full_map_drops_its_oldest_voxels_and_their_objects():
-    world = World(ROBOT_CLASSES, "map", 30_000)
+    world = World(CLASSES, "map", 30_000)
     for step in range(12):
+        assert step > 1 or not world.problems()
         see(world, boards((0, CHAIR)), Pose(position=np.array([0, 20.0 * step, 0])), times=5)
         assert len(world.points([]).xyz) <= 30_000
     places = [round(item.box.center[1] / 20) for item in world.objects()]
     assert places == list(range(places[0], 12))
     assert places[0] > 0
+    assert [problem.cause for problem in world.problems()] == [Cause.MAP_FULL]
+    world.reset()
+    assert not world.problems()
 
 
 @given(st.integers(0, 999))
@@ -154,7 +133,7 @@ def test_the_map_finds_every_cell_that_it_was_given(seed):
 def test_a_saved_map_goes_on_as_it_was_and_never_replaces_an_earlier_one(world, tmp_path):
     before = see(world, boards((-0.5, CHAIR), (0.2, SOFA)), times=5)
     world.save(path := tmp_path / "map.npz")
-    saved, again = path.read_bytes(), World(ROBOT_CLASSES, "map", 200_000)
+    saved, again = path.read_bytes(), World(CLASSES, "map", 200_000)
     again.load(path)
     np.testing.assert_equal(*(vars(one.points(one.objects())) for one in (world, again)))
     assert ids(see(again, boards((-0.5, CHAIR), (0.2, SOFA), (1.05, CHAIR)))) == [*ids(before), 3]
@@ -165,17 +144,62 @@ def test_a_saved_map_goes_on_as_it_was_and_never_replaces_an_earlier_one(world, 
 
 
 def test_a_map_of_format_version_1_opens_whole(world):
-    world.load(Path(__file__).with_name("map_version_1.npz"))
+    world.load(VERSION_1)
     assert [(item.id, item.name) for item in world.objects()] == [(1, "chair"), (2, "sofa")]
     assert ids(see(world, boards((-0.5, CHAIR), (0.2, SOFA)))) == [1, 2]
+
+
+@pytest.mark.parametrize("order", ["more", "reversed", "only those in use"])
+def test_a_map_opens_by_class_name_under_other_classes(world, order):
+    classes = {
+        "more": (*CLASSES, ObjectClass("crate", (1, 2, 3))),
+        "reversed": CLASSES[::-1],
+        "only those in use": tuple(kind for kind in CLASSES[::-1] if kind.name in ("wall", "chair", "sofa")),
+    }[order]
+
+    def contents(one):
+        one.load(VERSION_1)
+        points = one.points(one.objects())
+        objects = [(item.id, item.name, item.score, item.box.center) for item in one.objects()]
+        return vars(points) | {"label": [one.classes[label].name for label in points.label], "objects": objects}
+
+    np.testing.assert_equal(contents(World(classes, "map", 200_000)), contents(world))
+
+
+def test_a_map_with_a_class_that_the_model_lacks_is_refused_by_name():
+    with pytest.raises(InputError, match=r"classes that this model lacks: sofa$"):
+        World(tuple(kind for kind in CLASSES if kind.name not in ("sofa", "bed")), "map", 200_000).load(VERSION_1)
+
+
+def test_a_map_with_any_flipped_header_bit_is_refused_or_whole(world, tmp_path):
+    saved = VERSION_1.read_bytes()
+    directory = saved.index(b"PK\x01\x02")
+    refusals = 0
+    for place in [*range(140), *range(directory, directory + 46), *range(len(saved) - 22, len(saved))]:
+        for bit in (0, 3, 5):
+            damaged = bytearray(saved)
+            damaged[place] ^= 1 << bit
+            (tmp_path / "map.npz").write_bytes(damaged)
+            try:
+                world.load(tmp_path / "map.npz")
+            except InputError:
+                refusals += 1
+    assert refusals > 100
+    assert [item.name for item in world.objects()] == ["chair", "sofa"]
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"frame": "odom"}, "made in the frame odom, but world_frame is map"),
-        ({"map_format_version": 2}, "format version 2"),
-        ({"class_names": ["crate"]}, "other classes: crate"),
+        ({"map_format_version": 99}, "format version 99"),
+        ({"class_names": ["crate"]}, "a label is no class"),
+        ({"origin": [np.nan, 0, 0]}, "not finite"),
+        ({"voxel_size": 0}, "voxel size"),
+        ({"object_class_votes": np.zeros((1, len(CLASSES)))}, "an object has no class"),
+        ({"box_rotation": np.zeros((1, 3, 3))}, "a rotation is none"),
+        ({"box_size": np.ones((1, 2))}, "damaged"),
+        ({"last_id": 2**40}, "an id is out of range"),
         ({"voxel_labels": np.zeros((1, 7))}, "damaged"),
         ({"voxel_key": np.zeros(200_001, int)}, "map_voxels"),
     ],
@@ -189,48 +213,35 @@ def test_a_map_that_does_not_fit_is_refused_and_nothing_is_lost(world, tmp_path,
     assert len(world.objects()) == 1
 
 
-def test_poses_are_interpolated_and_a_looping_bag_starts_them_afresh():
-    history = PoseHistory(most=10)
-    for tenths in (50, 52):
-        history.add(tenths * 10**8, Pose(Rotation.from_euler("z", tenths - 50).as_matrix(), np.array([tenths, 0, 0])))
-    pose, error = history.at(51 * 10**8)
-    assert (*pose.position, Rotation.from_matrix(pose.rotation).as_rotvec()[2], error) == pytest.approx(
-        [51, 0, 0, 1, 0]
-    )
-    assert history.at(55 * 10**8)[1] == pytest.approx(0.3)
-    history.add(10**8, HERE)
-    assert history.at(51 * 10**8) == (HERE, 5)
+def test_a_mistyped_world_frame_loses_nothing_and_each_frame_keeps_its_map(world):
+    camera = Camera(world)
+    camera.see(boards((0, CHAIR)), times=5)
+    world.want_frame("mpa")
+    camera.see(boards((0, CHAIR)), locate=lambda _: fix_at(None, "mpa"))
+    assert (world.frame, [item.name for item in world.objects()]) == ("map", ["chair"])
+    world.want_frame("odom")
+    camera.see(boards((0, SOFA)), times=5, locate=lambda _: fix_at(Pose(position=np.array([0, 9.0, 0])), "odom"))
+    assert (world.frame, [item.name for item in world.objects()]) == ("odom", ["sofa"])
+    world.want_frame("map")
+    assert (world.frame, [item.name for item in world.objects()]) == ("map", ["chair"])
+    assert not camera.jumps
 
 
-TO_BODY, UPSIDE_DOWN = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0.0]]), np.diag([-1.0, -1, 1])
-PORTRAIT = Rotation.from_euler("z", 90, degrees=True).as_matrix()
+def test_a_change_of_world_frame_during_a_frame_mixes_nothing(world):
+    def locate_and_change(_):
+        world.want_frame("odom")
+        return fix_at(HERE, "map")
+
+    camera = Camera(world)
+    camera.see(boards((0, CHAIR)), locate=locate_and_change)
+    camera.see(boards(), locate=lambda _: fix_at(Pose(position=np.array([0, 20.0, 0])), "odom"))
+    assert world.frame == "odom"
+    assert world.points([]).xyz[:, 1].min() > 15
 
 
-@pytest.mark.parametrize(
-    ("data", "believed", "frame_id", "note"),
-    [
-        (np.eye(3), np.eye(3), "camera_link", ""),
-        (TO_BODY, TO_BODY, "optical", ""),
-        (TO_BODY, np.eye(3), "gazebo_optical", "right angle"),
-        (TO_BODY, np.eye(3), "camera", "right angle"),
-        (np.eye(3), TO_BODY, "kinect_link", "right angle"),
-        (PORTRAIT, PORTRAIT, "optical", ""),
-        (TO_BODY @ PORTRAIT, TO_BODY @ PORTRAIT, "zed_frame", ""),
-        (TO_BODY @ PORTRAIT.T, TO_BODY @ PORTRAIT.T, "zed_frame", ""),
-        (UPSIDE_DOWN, UPSIDE_DOWN, "optical", ""),
-        (UPSIDE_DOWN, None, "optical", "upside down"),
-        (np.eye(3), None, "optical", ""),
-    ],
-)
-def test_any_axes_give_the_same_labels_in_the_same_place(
-    segmenter, world, shot, frame, result, data, believed, frame_id, note
-):
-    stream, camera = Stream(segmenter, world), shot[0]
-    fix = Fix(problem="none") if believed is None else Fix(Pose(camera.rotation @ believed.T, camera.position), "TF")
-    tracked = stream.process(Cloud(frame.xyz @ data.T, frame.rgb, 180, np.zeros(3)), frame_id, lambda: fix, Options())
-    assert np.mean(tracked.label == result.label) > 0.85
-    assert note in stream.up_source
-    assert ("," in stream.up_source) == bool(note)
-    if fix.pose:
-        points = world.points([])
-        assert np.abs(np.median(points.xyz[points.label == 1, 2])) < 0.03
+@pytest.mark.parametrize("at_first", [None, Pose(position=np.array([0.09, 0, 0]))], ids=["missing", "a little old"])
+def test_a_pose_that_comes_while_segmenting_is_used(world, at_first):
+    exact = Pose(position=np.array([0.5, 0, 0]))
+    answers = iter([replace(fix_at(at_first), is_exact=False), fix_at(exact)])
+    Camera(world).see(boards(), locate=lambda _: next(answers))
+    assert world.points([]).xyz[:, 0] == pytest.approx(4.5)

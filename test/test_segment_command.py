@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from raycast import floor, shoot, table
 from rosbags.highlevel import AnyReader
 from scipy.spatial.transform import Rotation
 
 from oneformer3d_training.simulator.generate import Simulation
 from ros2_oneformer3d.io.bags.writer import writing_bag
+from ros2_oneformer3d.io.cloud import Cloud
 from ros2_oneformer3d.io.files import read_cloud
 from ros2_oneformer3d.io.pointcloud2 import camera_points, columns
 
@@ -64,8 +66,12 @@ def test_a_folder_survives_a_bad_file_and_never_replaces_its_input(run, tmp_path
     assert (tmp_path / "scans/a.npz").read_bytes() == before
 
 
-def write_recording(path, shot, frame, frames, topics=("/points",)):
-    """The camera hangs upside down, and the robot's odometry is known only between the clouds."""
+def swaying(step):
+    return 10 + (-1) ** step
+
+
+def write_recording(path, shot, frame, frames, topics=("/points",), odometry=swaying):
+    """The camera hangs upside down, and the robot's x, a function of the step, is known only between the clouds."""
     flip = np.diag([-1.0, -1, 1])
     with writing_bag(path) as bag:
 
@@ -87,7 +93,7 @@ def write_recording(path, shot, frame, frames, topics=("/points",)):
             time = (4 + number) * 10**9 // 4
             if number % 2 == 0:
                 bag.write_tf(
-                    time, False, transform("odom", "base_link", time, np.eye(3), (10 + (-1) ** (number // 2), 0, 0))
+                    time, False, transform("odom", "base_link", time, np.eye(3), (odometry(number // 2), 0, 0))
                 )
             for topic in topics if number % 2 else ():
                 message = bag.messages("camera", time).cloud(points, frame.height)
@@ -118,6 +124,26 @@ def test_a_bag_is_labelled_frame_by_frame_through_its_tf(run, tmp_path, shot, fr
     assert lasting <= {item["id"] for item in listed if item["frame"] == 0}
 
 
+def test_a_bag_gets_the_nodes_account_of_a_jump_and_of_invalid_poses(run, tmp_path, shot, frame, truth):
+    places = [10, 10, 10, 0, 0, 0, np.nan, np.nan, np.nan]
+    write_recording(tmp_path / "in.mcap", shot, frame, 8, odometry=places.__getitem__)
+    text = " ".join(run("segment", "in.mcap", "-o", "out.mcap")[1].split())
+    assert "the pose in odom jumped" in text
+    assert text.count("the transform from odom to base_link is invalid") == 1
+    with AnyReader([tmp_path / "out.mcap"]) as bag:
+        last = {one.topic: bag.deserialize(data, one.msgtype) for one, _, data in bag.messages()}
+    x = columns(last["/oneformer3d/map"])["x"]
+    assert (x.min(), x.max()) == pytest.approx((np.nanmin(truth.xyz[:, 0]), np.nanmax(truth.xyz[:, 0])), abs=0.2)
+
+
+def test_a_bags_base_keeps_a_table_top_from_being_floor(run, tmp_path):
+    top = shoot([floor(), *table(-0.1)], 1.2, 60, width=96)
+    write_recording(tmp_path / "in.mcap", (top.mount,), Cloud(top.xyz, height=72), 1)
+    assert run("segment", "in.mcap", "-o", "out.npz")[0] == 0
+    assert top.heights.min() > 0.7
+    assert 1 not in labels(tmp_path / "out.npz")
+
+
 def test_mistakes_with_a_bag_leave_nothing_behind(run, tmp_path, shot, frame):
     write_recording(tmp_path / "in.mcap", shot, frame, 2, ("/a", "/b"))
     (tmp_path / "cut.mcap").write_bytes((tmp_path / "in.mcap").read_bytes()[:99_999])
@@ -131,7 +157,7 @@ def test_mistakes_with_a_bag_leave_nothing_behind(run, tmp_path, shot, frame):
 
 def test_a_real_ros_1_bag(run, tmp_path, real_clouds):
     assert run("segment", real_clouds / "moveit_perception_tutorial.bag", "-o", "one.npz", "-o", "out.mcap")[0] == 0
-    assert set(np.argsort(-np.bincount(labels(tmp_path / "one.npz"))[:22])[:2]) == {0, 1}
+    assert set(np.argsort(-np.bincount(labels(tmp_path / "one.npz"))[:65535])[:2]) == {0, 1}
 
 
 def test_show_needs_a_display(run, monkeypatch):

@@ -6,11 +6,11 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..classes import ObjectClass
+from ..classes import NO_LABEL, ObjectClass
 from ..geometry.boxes import Box
-from ..result import Instance, MapPoints, Result
+from ..result import FLOOR, Instance, MapPoints, Result
 from .cloud import Cloud
-from .pointcloud2 import DATATYPES, LABELLED, labelled_points, token_words
+from .pointcloud2 import DATATYPES, PointLabels, fill_labelled, labelled_layout
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 MARKERS = "visualization_msgs/msg/MarkerArray"
@@ -27,7 +27,10 @@ FRAME_OUTPUTS = {
 """What each frame gives, by topic, lightest first."""
 
 _CODES = {np.dtype("<" + name): code for code, name in DATATYPES.items()}
-_LINE_WIDTH, _TEXT_HEIGHT = 0.015, 0.12
+_LINE_WIDTH = 0.015
+_TEXT_HEIGHT = 0.12
+_SPACE_WIDTH = _TEXT_HEIGHT / 2
+"""RViz takes this from a caption's scale.x. At 0, a space is as wide as in a text that is a metre high."""
 _MARKER, _LINE_LIST, _TEXT, _DELETE_ALL = "visualization_msgs/msg/Marker", 5, 9, 3
 
 
@@ -51,14 +54,14 @@ class Messages:
             return self.detections(result.instances)
         if topic == "label_image":
             return self._label_image(result, cloud.height) if cloud.height > 1 else None
-        words = token_words(result.classes, result.tokens.label, result.tokens.instance, result.tokens.confidence)
         if topic == "voxels":
-            return self._labelled_cloud(result.voxel_xyz, result.voxel_token, words)
+            of_tokens = PointLabels(result.tokens.label, result.tokens.instance, result.tokens.confidence)
+            return self._labelled_cloud(result.voxel_xyz, of_tokens.take(result.voxel_token), result.classes)
+        labels = PointLabels(result.label, result.instance, result.confidence)
         if topic == "filtered":
-            wanted = [label for label, c in enumerate(result.classes) if c.name not in removed]
-            kept = np.flatnonzero(np.isin(result.tokens.label, wanted).take(result.point_token))
-            return self._labelled_cloud(cloud.xyz[kept], result.point_token[kept], words, is_dense=True)
-        return self._labelled_cloud(cloud.xyz, result.point_token, words, cloud.height)
+            kept = _kept_points(result, removed)
+            return self._labelled_cloud(cloud.xyz[kept], labels.take(kept), result.classes, is_dense=True)
+        return self._labelled_cloud(cloud.xyz, labels, result.classes, cloud.height)
 
     def cloud(self, points: np.ndarray, height: int = 1) -> Any:
         """`points` is a structured array."""
@@ -67,21 +70,28 @@ class Messages:
         return message
 
     def _labelled_cloud(
-        self, xyz: np.ndarray, token: np.ndarray, words: np.ndarray, height: int = 1, is_dense: bool = False
+        self,
+        xyz: np.ndarray,
+        labels: PointLabels,
+        classes: Sequence[ObjectClass],
+        height: int = 1,
+        is_dense: bool = False,
     ) -> Any:
-        message = self._blank_cloud(LABELLED, len(xyz), height, is_dense)
-        labelled_points(xyz, token, words, np.frombuffer(message.data, LABELLED))
+        layout = labelled_layout(xyz)
+        message = self._blank_cloud(layout, len(xyz), height, is_dense)
+        fill_labelled(np.frombuffer(message.data, layout), xyz, labels, classes)
         return message
 
     def map(self, points: MapPoints, classes: Sequence[ObjectClass]) -> Any:
-        words = token_words(classes, points.label, points.instance, points.confidence)
-        return self._labelled_cloud(points.xyz, np.arange(len(words)), words, is_dense=True)
+        labels = PointLabels(points.label, points.instance, points.confidence)
+        return self._labelled_cloud(points.xyz, labels, classes, is_dense=True)
 
     def _label_image(self, result: Result, height: int) -> Any:
         """A pixel with no label has the largest value, as vision_msgs asks."""
-        pixel, width = np.dtype("u1" if len(result.classes) < 256 else "<u2"), len(result.point_token) // height
-        data = self._kit.blank(len(result.point_token) * pixel.itemsize)
-        result.tokens.label.astype(pixel).take(result.point_token, out=np.frombuffer(data, pixel), mode="clip")
+        pixel = np.dtype("u1" if len(result.classes) < 256 else "<u2")
+        width = len(result.label) // height
+        data = self._kit.blank(len(result.label) * pixel.itemsize)
+        np.frombuffer(data, pixel)[:] = result.label
         layout = {
             "height": height,
             "width": width,
@@ -115,7 +125,7 @@ class Messages:
             caption = {
                 "pose": self._new("geometry_msgs/msg/Pose", position=self._triple("Point", above)),
                 "text": f"{item.name}\n{item.score:.0%}",
-                "scale": self._triple("Vector3", (0, 0, _TEXT_HEIGHT)),
+                "scale": self._triple("Vector3", (_SPACE_WIDTH, 0, _TEXT_HEIGHT)),
                 "color": self._colour((255, 255, 255)),
             }
             markers.append(self._new(_MARKER, ns="boxes", type=_LINE_LIST, **common, **outline))
@@ -162,6 +172,16 @@ class Messages:
 
     def _colour(self, rgb: tuple[int, int, int]) -> Any:
         return self._new("std_msgs/msg/ColorRGBA", r=rgb[0] / 255, g=rgb[1] / 255, b=rgb[2] / 255, a=1.0)
+
+
+def _kept_points(result: Result, removed: Collection[str]) -> np.ndarray:
+    """Returns the indices of the valid points whose class is not removed. Only the ground counts as floor."""
+    is_class_kept = np.zeros(NO_LABEL + 1, bool)
+    is_class_kept[: len(result.classes)] = [name == FLOOR or name not in removed for name in result.class_names]
+    is_kept = is_class_kept.take(result.label)
+    if FLOOR in removed:
+        is_kept &= ~result.is_ground
+    return np.flatnonzero(is_kept)
 
 
 def nanoseconds(stamp: Any) -> int:

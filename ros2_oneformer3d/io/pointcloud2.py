@@ -1,7 +1,7 @@
 """The bytes of a PointCloud2, to and from arrays. Any object with that message's attributes will do."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -17,7 +17,12 @@ DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "
 _POSITION = [("x", "<f4"), ("y", "<f4"), ("z", "<f4")]
 # By PCL's custom, the colour's bits are declared as a float.
 _COLOURED = np.dtype([*_POSITION, ("rgb", "<f4")])
-LABELLED = np.dtype([*_COLOURED.descr, ("label", "<u4"), ("instance", "<u4"), ("confidence", "<f4")])
+_LABELS = [("rgb", "<f4"), ("label", "<u4"), ("instance", "<u4"), ("confidence", "<f4")]
+_LABELLED = np.dtype([*_POSITION, *_LABELS])
+_LABELLED_FAR = np.dtype([("x", "<f8"), ("y", "<f8"), ("z", "<f8"), *_LABELS])
+_FLOAT32_REACH = 16_384.0
+"""Metres from the origin up to which float32 has steps of under a millimetre."""
+_REACH_SAMPLES = 1000
 _USED_FIELDS = ("x", "y", "z", "rgb", "rgba", "r", "g", "b")
 
 
@@ -63,29 +68,72 @@ def _layout(message: Any, fields: list[Any]) -> np.dtype:
     )
 
 
-def token_words(
-    classes: Sequence[ObjectClass], label: np.ndarray, instance: np.ndarray, confidence: np.ndarray
-) -> np.ndarray:
-    """(tokens, 4) uint32: what follows the position in a labelled point."""
-    colour = pack_colours(palette(classes)).take(label, mode="clip")
-    return np.stack([colour, label, instance, confidence.astype(np.float32).view(np.uint32)], 1).astype(np.uint32)
+class PointLabels(NamedTuple):
+    """One entry for each point."""
+
+    label: np.ndarray
+    instance: np.ndarray
+    confidence: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "PointLabels":
+        return PointLabels(*(column.take(rows) for column in self))
 
 
-def labelled_points(xyz: np.ndarray, token: np.ndarray, words: np.ndarray, out: np.ndarray) -> None:
-    """Fills `out` from (N, 3) positions and their tokens."""
-    with np.errstate(over="ignore"):
-        positions = xyz.astype(np.float32, copy=False).view(np.uint32)
-    _interleave(positions, token, words, out.view(np.uint32).reshape(-1, 7))
+def needs_float64(xyz: np.ndarray) -> bool:
+    """Tells whether (N, 3) positions are so far from the origin, as in UTM, that float32 would blur them."""
+    if xyz.dtype != np.float64:
+        return False
+    reach = np.abs(xyz[:: len(xyz) // _REACH_SAMPLES | 1]).max(1)
+    reach = reach[np.isfinite(reach)]
+    return len(reach) > 0 and bool(np.median(reach) > _FLOAT32_REACH)  # A few strays do not count.
 
 
-@compiled((any_rows(types.uint32), types.int64[::1], types.uint32[:, ::1], types.uint32[:, ::1]))
-def _interleave(positions: np.ndarray, token: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
+def labelled_layout(xyz: np.ndarray) -> np.dtype:
+    """Returns the type of a labelled point for these (N, 3) positions."""
+    return _LABELLED_FAR if needs_float64(xyz) else _LABELLED
+
+
+def fill_labelled(out: np.ndarray, xyz: np.ndarray, labels: PointLabels, classes: Sequence[ObjectClass]) -> None:
+    """Fills an array of `labelled_layout(xyz)` with the positions and their labels."""
+    words = out.view(np.uint32).reshape(len(out), out.itemsize // 4)
+    if out.dtype == _LABELLED_FAR:
+        positions = np.ascontiguousarray(xyz).view(np.uint32)
+        words[:, :3] = positions[:, :3]
+        # The loop writes three words of a position and then the labels, so it is given the last three of the six.
+        positions = positions[:, 3:]
+    else:
+        with np.errstate(over="ignore"):
+            positions = xyz.astype(np.float32, copy=False).view(np.uint32)
+    _interleave(
+        positions,
+        np.ascontiguousarray(labels.label, np.uint16),
+        np.ascontiguousarray(labels.instance, np.uint32),
+        np.ascontiguousarray(labels.confidence, np.float32).view(np.uint32),
+        pack_colours(palette(classes)),
+        words,
+    )
+
+
+_WORDS = types.uint32[::1]
+
+
+@compiled((any_rows(types.uint32), types.uint16[::1], _WORDS, _WORDS, _WORDS, types.uint32[:, ::1]))
+def _interleave(
+    positions: np.ndarray,
+    label: np.ndarray,
+    instance: np.ndarray,
+    confidence: np.ndarray,
+    colours: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fills the last seven words of each row of `out`. The last of the `colours` is for no label."""
+    first = out.shape[1] - 7
     for point in range(len(out)):
         # All is read before anything is written, or each store would force the next load to wait.
-        row = np.uint64(token[point])
         place = positions[point, 0], positions[point, 1], positions[point, 2]
-        for word, value in enumerate((*place, labels[row, 0], labels[row, 1], labels[row, 2], labels[row, 3])):
-            out[point, word] = value
+        colour = colours[min(label[point], len(colours) - 1)]
+        for word, value in enumerate((*place, colour, np.uint32(label[point]), instance[point], confidence[point])):
+            out[point, np.uint64(first + word)] = value
 
 
 def camera_points(cloud: Cloud) -> np.ndarray:

@@ -12,6 +12,7 @@ from sensor_msgs.msg import PointCloud2
 from ..classes import census
 from ..errors import InputError
 from ..io.pointcloud2 import decode
+from ..scene.poses import CloudHeader
 from ..scene.stream import Options, Stream
 from ..scene.world import MAP_VOXELS, World
 from ..segmenter import Segmenter
@@ -41,10 +42,12 @@ def examine(segmenter: Segmenter, topic: str | None, world_frame: str, seconds: 
                 f"choose a camera with --topic, from: {', '.join(topics)}" if topics else "no camera publishes clouds",
             )
             return
-        newest, times, lost = list[PointCloud2](), list[float](), list[int]()
+        newest: list[tuple[PointCloud2, CloudHeader]] = []
+        times: list[float] = []
+        lost: list[int] = []
 
-        def receive(message: PointCloud2) -> None:
-            newest[:] = [message]
+        def receive(message: PointCloud2, header: CloudHeader) -> None:
+            newest[:] = [(message, header)]
             times.append(time.monotonic())
 
         try:
@@ -57,7 +60,8 @@ def examine(segmenter: Segmenter, topic: str | None, world_frame: str, seconds: 
         if not newest:
             yield "FAULT", camera.why_silent()
             return
-        message, rate = newest[0], (len(times) - 1) / max(times[-1] - times[0], 1e-3)
+        message, header = newest[0]
+        rate = (len(times) - 1) / max(times[-1] - times[0], 1e-3)
         fields = " ".join(field.name for field in message.fields) + f" in {message.header.frame_id!r}"
         yield (
             "ok",
@@ -65,7 +69,7 @@ def examine(segmenter: Segmenter, topic: str | None, world_frame: str, seconds: 
         )
         if sum(lost) > len(times):
             yield "FAULT", camera.why_lossy()
-        yield from _examine_cloud(segmenter, message, poses, world_frame)
+        yield from _examine_cloud(segmenter, message, header, poses, world_frame)
     finally:
         executor.shutdown()
         node.destroy_node()
@@ -73,20 +77,23 @@ def examine(segmenter: Segmenter, topic: str | None, world_frame: str, seconds: 
 
 
 def _examine_cloud(
-    segmenter: Segmenter, message: PointCloud2, poses: Poses, world_frame: str
+    segmenter: Segmenter, message: PointCloud2, header: CloudHeader, poses: Poses, world_frame: str
 ) -> Iterator[tuple[str, str]]:
-    stream, header = Stream(segmenter, World(segmenter.config.classes, world_frame, MAP_VOXELS)), message.header
+    stream = Stream(segmenter, World(segmenter.config.classes, world_frame, MAP_VOXELS))
     try:
-        result = stream.process(decode(message), header.frame_id, lambda: poses.find(header), Options())
+        frame = stream.process(decode(message), header, poses.find, Options())
     except InputError as error:
         yield "FAULT", f"its cloud cannot be used: {error}"
         return
-    if not len(result.voxel_xyz):
+    if not len(frame.result.voxel_xyz):
         yield "FAULT", "its cloud has no point in range: is the camera covered, or not in metres?"
         return
-    yield "ok", f"up comes from {stream.up_source}; it shows {census(item.name for item in result.instances)}"
-    yield (
-        ("note", f"there will be no map: {stream.fix.problem}")
-        if stream.fix.problem
-        else ("ok", f"its pose is known in {world_frame}")
-    )
+    yield "ok", f"up comes from {frame.up_source}; it shows {census(item.name for item in frame.result.instances)}"
+    if frame.fix.on_base:
+        yield "ok", f"the robot's base, which tells where the ground is, comes from {frame.fix.on_base.source}"
+    else:
+        yield "note", "TF does not link it to base_footprint or base_link, so the ground is the lowest plane seen"
+    if frame.fix.problem:
+        yield "note", f"there will be no map: {frame.fix.problem.text}"
+    else:
+        yield "ok", f"its pose is known in {world_frame}"

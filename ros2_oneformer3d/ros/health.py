@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import Counter, deque
+from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
@@ -12,7 +13,7 @@ _SECONDS_BETWEEN_REPEATS = 30.0
 _WINDOW_SECONDS = 5.0
 
 
-def gist(line: str) -> str:
+def _gist(line: str) -> str:
     """Lines that differ only in numbers tell of one fault."""
     return "".join(filter(str.isalpha, line))
 
@@ -21,10 +22,12 @@ class Warnings:
     """One fault must not flood the log, nor hide a different one."""
 
     def __init__(self, logger: Any) -> None:
-        self._logger, self._said_at = logger, dict[str, float]()
+        self._logger = logger
+        self._said_at: dict[str, float] = {}
 
     def __call__(self, line: str, about: str = "", is_fault: bool = True) -> None:
-        fault, now = about + gist(line), time.monotonic()
+        fault = about + _gist(line)
+        now = time.monotonic()
         recent = {said: at for said, at in self._said_at.items() if now - at < _SECONDS_BETWEEN_REPEATS}
         if fault not in recent:
             self._said_at = recent | {fault: now}  # Never changed in place: both threads come here.
@@ -38,12 +41,20 @@ class Record:
     """One camera's recent frames. Times are the machine's own, which go on when a simulation's clock stops."""
 
     def __init__(self) -> None:
-        self._turn, self._counts = threading.Lock(), Counter[str]()
+        self._turn = threading.Lock()
+        self._counts = Counter[str]()
+        self._measured: dict[str, None] = {}  # As a set that keeps its order.
         self._events: dict[str, deque[tuple[float, float]]] = {}
 
     def note(self, name: str, value: float = 1) -> None:
         with self._turn:
             self._events.setdefault(name, deque(maxlen=1000)).append((time.monotonic(), value))
+
+    def measure(self, name: str, value: float) -> None:
+        """Notes a value whose recent median is one of the figures."""
+        self.note(name, value)
+        with self._turn:
+            self._measured[name] = None
 
     def drop(self, reason: str, count: int = 1) -> None:
         self.note(reason, count)
@@ -57,18 +68,36 @@ class Record:
 
     def figures(self) -> dict[str, str]:
         with self._turn:
-            names, drops = list(self._events), dict(self._counts)
+            names = list(self._measured)
+            drops = dict(self._counts)
         return {
             **{f"{name} rate (Hz)": f"{len(self.recent(name)) / _WINDOW_SECONDS:.1f}" for name in ("input", "output")},
-            **{
-                name: f"{median(values):.1f}"
-                for name in names
-                if name.endswith("(ms)") and (values := self.recent(name))
-            },
+            **{name: f"{median(values):.1f}" for name in names if (values := self.recent(name))},
             **{f"dropped: {reason}": str(count) for reason, count in drops.items()},
         }
 
 
-def status(name: str, hardware: str, level: bytes, message: str, values: dict[str, str]) -> DiagnosticStatus:
-    pairs = [KeyValue(key=key, value=value) for key, value in values.items()]
-    return DiagnosticStatus(name=name, hardware_id=hardware, level=level, message=message, values=pairs)
+@dataclass(frozen=True)
+class Finding:
+    level: bytes
+    """One of DiagnosticStatus's."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Finding]
+    values: dict[str, str]
+    activity: str = ""
+    """What is said when nothing is wrong."""
+
+    def status(self, name: str, hardware: str) -> DiagnosticStatus:
+        """Returns a status with every finding, the worst first, so that no fault hides another."""
+        findings = sorted(self.findings, key=lambda finding: finding.level, reverse=True)
+        return DiagnosticStatus(
+            name=name,
+            hardware_id=hardware,
+            level=findings[0].level if findings else DiagnosticStatus.OK,
+            message="; ".join(finding.text for finding in findings) or self.activity,
+            values=[KeyValue(key=key, value=value) for key, value in self.values.items()],
+        )

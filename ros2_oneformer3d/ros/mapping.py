@@ -1,105 +1,118 @@
-"""The map's topics and services."""
+"""The map's topics and services, and its account in the diagnostics."""
 
-import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header
-from std_srvs.srv import Trigger
 
-from ..errors import InputError
 from ..io.atomic import superseding
 from ..io.formats.ply import write_table
 from ..io.formats.tables import map_table
-from ..io.messages import CLOUD, DETECTIONS, LABELS
+from ..io.messages import CLOUD, DETECTIONS, LABELS, Messages
+from ..io.pointcloud2 import needs_float64
 from ..result import Instance
+from ..scene.problems import Cause
 from ..scene.world import World
-from .kit import is_installed, message_class, messages
+from .health import Finding
+from .kit import is_installed, messages
+from .latched import LatchedTopic
 from .parameters import LiveParameters
-
-_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_LEAST_PERIOD = 1.0
-_MOST_TIME_SHARE = 0.1
+from .services import create_trigger
 
 
 class Mapping:
-    def __init__(self, node: Node, world: World, settings: LiveParameters, model_min_score: float) -> None:
-        self._node, self.world, self._settings, self._model_min_score = node, world, settings, model_min_score
-        self._publishers = {
-            topic: node.create_publisher(message_class(kind), f"~/{topic}", _LATCHED)
-            for topic, kind in {"labels": LABELS, "objects": DETECTIONS, "map": CLOUD}.items()
-            if is_installed(kind)
-        }
-        self._sent: dict[str, object] = {}
-        self._due = dict.fromkeys(self._publishers, 0.0)
+    def __init__(self, node: Node, world: World, settings: LiveParameters) -> None:
+        self.world = world
+        self._node = node
+        self._settings = settings
+        self._logged_causes: set[Cause] = set()
+        self._logged_frame = world.frame
+        self._topics = [LatchedTopic(node, "~/map", CLOUD, self._map_message)]
+        self._labels: LatchedTopic | None = None
+        if is_installed(DETECTIONS):
+            self._topics.append(LatchedTopic(node, "~/objects", DETECTIONS, self._objects_message))
+        if is_installed(LABELS):
+            self._labels = LatchedTopic(node, "~/labels", LABELS, self._labels_message, is_lazy=False)
         services: dict[str, Callable[[], str]] = {
             "reset_map": self._reset,
             "save_map": self._save,
-            "load_map": partial(self._load, False),
-            "force_load_map": partial(self._load, True),
+            "load_map": partial(self._load, is_forced=False),
+            "force_load_map": partial(self._load, is_forced=True),
             "export_map": self._export,
         }
         for name, action in services.items():
-            node.create_service(Trigger, f"~/{name}", partial(_serve, action))
+            create_trigger(node, name, action)
+        settings.on_change = self._follow_world_frame
 
-    def publish(self) -> None:
-        """Whatever has changed and has a listener. A large map is sent less often."""
-        settings, world = self._settings.values, self.world
-        if settings.world_frame and settings.world_frame != world.frame:
-            self._node.get_logger().info(f"the map starts anew in {settings.world_frame}")
-            self._reset()
-        for topic, publisher in self._publishers.items():
-            state = (self._min_score(),) if topic == "labels" else (self._min_score(), settings.classes, world.version)
-            is_wanted = topic == "labels" or publisher.get_subscription_count()
-            if is_wanted and state != self._sent.get(topic) and (began := time.monotonic()) >= self._due[topic]:
-                publisher.publish(self._message(topic))
-                self._sent[topic] = state
-                self._due[topic] = began + max(_LEAST_PERIOD, (time.monotonic() - began) / _MOST_TIME_SHARE)
+    def publish(self, is_urgent: bool = False) -> None:
+        """Publishes whatever has changed and has a listener."""
+        if self.world.frame != self._logged_frame:
+            self._logged_frame = self.world.frame
+            self._node.get_logger().info(f"the map is now that of {self.world.frame}; the earlier one is kept")
+        if self._labels:
+            self._labels.update(self._settings.min_score)
+        for topic in self._topics:
+            topic.update((self._settings.min_score, self._settings.values.classes, self.world.version), is_urgent)
 
-    def _message(self, topic: str) -> object:
-        world = self.world
-        make = messages(Header(frame_id=world.frame, stamp=self._node.get_clock().now().to_msg()))
-        if topic == "labels":
-            return make.labels(world.classes, self._min_score())
-        if topic == "objects":
-            return make.detections(self._objects())
-        return make.map(world.points(self._objects()), world.classes)
+    def findings(self) -> list[Finding]:
+        """Returns what is wrong with the map, and logs what is new."""
+        problems = self.world.problems()
+        for problem in problems:
+            if problem.cause not in self._logged_causes:
+                self._node.get_logger().warning(problem.text)
+        self._logged_causes = {problem.cause for problem in problems}
+        levels = {Cause.MAP_LOST: DiagnosticStatus.ERROR}
+        return [Finding(levels.get(problem.cause, DiagnosticStatus.WARN), problem.text) for problem in problems]
 
-    def _min_score(self) -> float:
-        return self._settings.values.score_threshold(self._model_min_score)
+    def _follow_world_frame(self) -> None:
+        self.world.want_frame(self._settings.values.world_frame)
+
+    def _messages(self, frame: str) -> Messages:
+        return messages(Header(frame_id=frame, stamp=self._node.get_clock().now().to_msg()))
+
+    def _labels_message(self) -> Any:
+        return self._messages(self.world.frame).labels(self.world.classes, self._settings.min_score)
+
+    def _objects_message(self) -> Any:
+        with self.world.frozen():
+            frame = self.world.frame
+            objects = self._objects()
+        return self._messages(frame).detections(objects)
+
+    def _map_message(self) -> Any:
+        with self.world.frozen():
+            frame = self.world.frame
+            points = self.world.points(self._objects())
+        if needs_float64(points.xyz):
+            line = f"~/map has float64 positions, which RViz does not draw, as it is far from the origin of {frame}"
+            self._node.get_logger().info(line, once=True)
+        return self._messages(frame).map(points, self.world.classes)
 
     def _objects(self) -> list[Instance]:
-        return self.world.objects(self._settings.values.classes, self._min_score())
-
-    @property
-    def _path(self) -> Path:
-        return Path(self._settings.values.map_file).expanduser().absolute()
+        return self.world.objects(self._settings.values.classes, self._settings.min_score)
 
     def _reset(self) -> str:
-        self.world.reset(self._settings.values.world_frame)
+        self.world.reset()
+        self.publish(is_urgent=True)
         return "the map is empty"
 
     def _save(self) -> str:
-        self.world.save(self._path)
-        return f"saved {self._path}, in the frame {self.world.frame}"
+        path = self._settings.values.map_path
+        self.world.save(path)
+        return f"saved {path}, in the frame {self.world.frame}"
 
     def _load(self, is_forced: bool) -> str:
-        self.world.load(self._path, is_forced)
-        return f"loaded {self._path}, with {len(self._objects())} objects"
+        path = self._settings.values.map_path
+        self.world.load(path, is_forced)
+        self.publish(is_urgent=True)
+        return f"loaded {path}, with {len(self.world.objects())} objects"
 
     def _export(self) -> str:
-        path = self._path.with_suffix(".ply")
+        path = self._settings.values.map_path.with_suffix(".ply")
+        points = self.world.points(self._objects())
         with superseding(path) as file:
-            write_table(file, map_table(self.world.points(self._objects()), self.world.classes))
+            write_table(file, map_table(points, self.world.classes))
         return f"wrote {path}"
-
-
-def _serve(action: Callable[[], str], _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-    try:
-        response.message, response.success = action(), True
-    except (InputError, OSError) as error:
-        response.message, response.success = str(error), False
-    return response

@@ -1,8 +1,10 @@
 """The node's parameters: each is declared here, once, with its description and range."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -13,11 +15,14 @@ from rclpy.parameter import Parameter
 from scipy.spatial.transform import Rotation
 
 from ..errors import InputError, first_problem
-from ..geometry.pose import Pose
+from ..geometry.pose import Pose, check_numbers
 from ..geometry.up import parse_up
 from ..io.cloud import NEAREST_READING
+from ..io.frames import frame_name
 from ..model.config import Settings
-from ..scene.stream import MAX_RANGE, POSE_TOLERANCE
+from ..result import FLOOR
+from ..scene.poses import POSE_TOLERANCE
+from ..scene.stream import MAX_RANGE
 from ..scene.world import MAP_VOXELS
 
 _NAME = "[A-Za-z][A-Za-z0-9_]*"
@@ -49,10 +54,10 @@ class Parameters(Settings):
         MAP_VOXELS, ge=10_000, le=50_000_000, frozen=True, description="The map's bound; the oldest voxels make room"
     )
 
-    world_frame: str = Field("odom", description="The map's frame, whose z is up; empty for no poses and no map")
-    pose_frame: str = Field("", description="The frame whose pose is on pose_topic, if its messages do not say")
+    world_frame: str = Field("odom", description="The map's frame, whose z is up; empty for no map")
+    pose_frame: str = Field("", description="The frame that pose_topic and mounts refer to, if no message says")
     mounts: Names = Field(
-        "", description="Without TF, each cloud frame's pose on the robot: FRAME=x y z roll pitch yaw"
+        "", description="Without TF, each cloud frame's pose on the robot's base: FRAME=x y z roll pitch yaw"
     )
     pose_tolerance: float = Field(
         POSE_TOLERANCE, ge=0, le=1, description="Seconds by which a pose may miss a cloud's stamp"
@@ -70,7 +75,7 @@ class Parameters(Settings):
     filter_classes: Names = Field("floor", description="The classes that ~/filtered removes or keeps")
     filter_mode: Literal["remove", "keep"] = Field("remove", description="remove or keep")
     min_range: float = Field(NEAREST_READING, ge=0, description="Metres; nearer points get no label")
-    max_range: float = Field(MAX_RANGE, gt=0, le=1000, description="Metres; farther points get no label")
+    max_range: float = Field(MAX_RANGE, gt=0, le=1000, description="Metres; a sensor's farther points get no label")
     max_rate: float = Field(0.0, ge=0, le=1000, description="Frames a second from each camera; 0 for no limit")
     max_points: int = Field(10_000_000, ge=1, description="A larger cloud is refused")
     reliability: Literal["auto", "reliable", "best_effort"] = Field(
@@ -85,14 +90,23 @@ class Parameters(Settings):
         pairs = (camera.partition("=") for camera in self.cameras)
         return {name: topic or f"{name}/points" for name, _, topic in pairs} or {"": "points"}
 
-    def mount_of(self, frame: str) -> Pose | None:
-        return dict(map(_mount, self.mounts)).get(frame)
+    @cached_property
+    def mount_poses(self) -> dict[str, Pose]:
+        """By the cloud's frame."""
+        return dict(map(_mount, self.mounts))
 
-    def score_threshold(self, of_model: float) -> float:
-        return of_model if self.min_score == "model" else self.min_score
+    @property
+    def mounting(self) -> tuple[object, ...]:
+        """The values that say where the cameras are on the robot."""
+        return self.mounts, self.pose_frame, self.check_axes
+
+    @property
+    def map_path(self) -> Path:
+        return Path(self.map_file).expanduser().absolute()
 
     def removed_classes(self, names: Sequence[str]) -> set[str]:
-        return {name for name in names if (name in self.filter_classes) == (self.filter_mode == "remove")}
+        """Returns what ~/filtered leaves out. The ground counts as floor even if the model has no such class."""
+        return {name for name in (*names, FLOOR) if (name in self.filter_classes) == (self.filter_mode == "remove")}
 
     @field_validator("up", mode="before")
     @classmethod
@@ -100,9 +114,29 @@ class Parameters(Settings):
         up = "y" if up is True else up  # YAML reads a bare y as true.
         return "auto" if parse_up(up) is None else up
 
+    @field_validator("world_frame", "pose_frame")
+    @classmethod
+    def _check_frame(cls, frame: str) -> str:
+        return frame_name(frame.strip())
+
+    @field_validator("mounts")
+    @classmethod
+    def _check_mounts(cls, mounts: Sequence[str]) -> Sequence[str]:
+        for mount in mounts:
+            _mount(mount)
+        return mounts
+
+    @field_validator("map_file")
+    @classmethod
+    def _check_map_file(cls, map_file: str) -> str:
+        try:
+            Path(map_file).expanduser()
+        except RuntimeError:
+            raise ValueError(f"{map_file} names no user's home; did you mean ~/{map_file[1:]}?") from None
+        return map_file
+
     @model_validator(mode="after")
     def _check(self) -> "Parameters":
-        self.mount_of("")
         rules = {
             "min_range must be less than max_range": self.min_range < self.max_range,
             "cameras must each read NAME or NAME=TOPIC, with letters, digits and _ in a name": all(
@@ -121,18 +155,21 @@ def _mount(text: str) -> tuple[str, Pose]:
     frame, _, numbers = text.partition("=")
     try:
         position, angles = np.asarray_chkfinite(numbers.split(), float).reshape(2, 3)
+        check_numbers([*position, 0, 0, 0, 1])
+        rotation = Rotation.from_euler("xyz", angles).as_matrix()
     except ValueError:
-        raise ValueError(
-            f"mounts must each read FRAME=x y z roll pitch yaw, in metres and radians; got {text!r}"
-        ) from None
-    return frame.strip(" /"), Pose(Rotation.from_euler("xyz", angles).as_matrix(), position)
+        raise ValueError(f"each must read FRAME=x y z roll pitch yaw, in metres and radians; got {text!r}") from None
+    return frame.strip(" /"), Pose(rotation, position)
 
 
 class LiveParameters:
     """`values` is replaced whole, so another thread always reads a valid set."""
 
     def __init__(self, node: Node) -> None:
-        given, self._class_names = {}, tuple[str, ...]()
+        self.on_change: Callable[[], None] = lambda: None
+        self._class_names: tuple[str, ...] = ()
+        self._model_min_score = 0.0
+        given = {}
         for name, field in Parameters.model_fields.items():
             limits = [
                 f"{words} {getattr(rule, key)}"
@@ -155,16 +192,27 @@ class LiveParameters:
             if close := get_close_matches(name, given, 1, 0.85):
                 raise InputError(f"there is no parameter {name!r}; did you mean {close[0]}?")
 
-    def know_classes(self, names: tuple[str, ...]) -> None:
-        self._class_names = names
+    @property
+    def min_score(self) -> float:
+        """The parameter, or the model's own threshold."""
+        wanted = self.values.min_score
+        return self._model_min_score if wanted == "model" else wanted
+
+    def know_model(self, class_names: tuple[str, ...], min_score: float) -> None:
+        """Raises InputError if a parameter names a class that the model lacks."""
+        self._class_names = class_names
+        self._model_min_score = min_score
         self._validated(self.values.model_dump())
 
     def _change(self, changes: list[Parameter]) -> SetParametersResult:
         ours = {change.name: change.value for change in changes if change.name in Parameters.model_fields}
+        if deleted := [name for name, value in ours.items() if value is None]:  # It could never be set again.
+            return SetParametersResult(successful=False, reason=f"parameter {deleted[0]} cannot be deleted")
         try:
             self.values = self._validated(self.values.model_dump() | ours)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        self.on_change()
         return SetParametersResult(successful=True)
 
     def _validated(self, values: dict[str, Any]) -> Parameters:

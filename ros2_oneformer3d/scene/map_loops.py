@@ -158,6 +158,16 @@ def draw_ranges(rays: np.ndarray, view: np.ndarray) -> None:
 
 
 @compiled()
+def count_seen_through(clear_to: np.ndarray, rays: np.ndarray) -> int:
+    """Counts the (N, 3) rays that are shorter than `clear_to` in their direction."""
+    count = 0
+    for point in range(len(rays)):
+        x, y, z = rays[point, 0], rays[point, 1], rays[point, 2]
+        count += x * x + y * y + z * z < clear_to[_direction(x, y, z)] ** 2
+    return count
+
+
+@compiled()
 def carve(
     sensor: np.ndarray,
     clear_to: np.ndarray,

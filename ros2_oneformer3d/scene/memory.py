@@ -8,9 +8,11 @@ import numpy as np
 from ..classes import ObjectClass
 from ..geometry.box_fitting import upright_boxes
 from ..geometry.pose import Pose
-from ..result import Instance, Result, painted
+from ..result import Instance, painted
 from .association import Overlaps, by_place, settle
 from .objects import Ids, Remembered
+from .observation import Observation
+from .problems import Cause, Problem
 from .voxel_map import Carving, VoxelMap
 
 # The share of a voxel's votes that an object needs to show in it, if the voxel is mostly called a thing, or stuff.
@@ -22,55 +24,86 @@ _COVERED_SHARE = 0.7  # of an object's voxels in view, for another's mask to cou
 _LEAST_SHARE_IN_VIEW = 0.1
 _GONE_SHARE = 0.5  # of an object's voxels, cleared since it was last seen
 _FRAMES_OF_GRACE = 32
+_CONFLICT_FRAMES = 5
+_MOST_CONFLICT_IN_A_FRAME = 0.5
+_CONFLICT_TO_REPORT = 0.2
+_CONFLICT_TO_CLEAR = 0.05
+"""Voxels seen through for each one seen, over the last few frames. With right poses it was 0.07 at most."""
+_SMALLEST_VIEW = 500  # Voxels. A few that are seen through beside a smaller view mean nothing.
 
 
 class Memory:
-    """Poses and boxes are in the world's frame. The voxels are measured from `origin`, which keeps float32 exact."""
+    """Poses and boxes are in the map's own frame, which is the world's until the poses jump."""
 
     def __init__(self, classes: tuple[ObjectClass, ...], edge: float, capacity: int, ids: Ids) -> None:
-        self.classes, self.ids, self.map = classes, ids, VoxelMap(edge, capacity)
+        self.classes = classes
+        self.ids = ids
+        self.map = VoxelMap(edge, capacity)
         self.objects: dict[int, Remembered] = {}
-        self.origin, self.frames = np.zeros(3), 0
+        self.frames = 0
+        self.origin = np.zeros(3)
+        """The voxels are measured from here, which keeps float32 exact."""
+        self.anchor = Pose()
+        """The pose of the map's own frame in the world."""
+        self.moved_at = 0
+        """The stamp, in nanoseconds, of the cloud that last moved the anchor."""
+        self.is_loaded = False
+        self.is_surveyed = False
+        """Whether it was loaded in a frame that lasts. A jump then corrects the robot's place, not the map's."""
+        self.problems: dict[Cause, Problem] = {}
+        """What is wrong with it."""
+        self._conflict = 0.0
         self._share_to_show = np.array([_SHARE_IN_A_THING if c.is_thing else _SHARE_IN_STUFF for c in classes])
 
-    def observe(self, result: Result, pose: Pose, weight: float = 1) -> list[int]:
-        """Adds a frame, and gives the id of each of its objects."""
-        self.origin, self.frames = self.origin if self.frames else pose.position.round(), self.frames + 1
-        if self.map.make_room(len(result.voxel_xyz)):
-            self._measure(list(self.objects), self.map.occupied())
-        xyz, instance = self._voxels_of(result, pose)
-        carving = self.map.carve(xyz, pose.position - self.origin)
-        overlaps = self._overlaps(xyz, instance, result)
-        ids = self._identify(result, pose, overlaps, carving)
+    def observe(self, seen: Observation, pose: Pose, weight: float = 1) -> list[int]:
+        """Adds a frame that has at least one voxel, and returns the id of each of its objects."""
+        if not self.frames:
+            self.origin = (pose.apply(seen.xyz.mean(0)) if seen.ray_ends is None else pose.position).round()
+        self.frames += 1
+        if self.map.make_room(len(seen.xyz)):
+            self._note_eviction()
+        xyz = self._local(seen.xyz, pose)
+        instance = seen.instance
+        carving = self._carve(seen, pose)
+        self._note_conflict(len(carving.seen_through) / max(len(xyz), _SMALLEST_VIEW))
+        overlaps = self._overlaps(xyz, seen)
+        ids = self._identify(seen, pose, overlaps, carving)
 
-        votes = weight / (1 + np.einsum("ni,ni->n", result.voxel_xyz, result.voxel_xyz) / 9)  # Noise grows with range.
-        label, owner = result.tokens.label[result.voxel_token], np.array([0, *ids])[instance]
-        rows = self.map.fuse(xyz, label, owner, votes, self.frames)
-        for item, number, size in zip(
-            result.instances, ids, np.bincount(instance, votes, len(ids) + 1)[1:], strict=True
-        ):
+        votes = weight * seen.votes
+        rows = self.map.fuse(xyz, seen.label, np.array([0, *ids])[instance], votes, self.frames)
+        sizes = np.bincount(instance, votes, len(ids) + 1)[1:]
+        for item, number, size in zip(seen.instances, ids, sizes, strict=True):
             self.objects[number].see(item, float(size), self.frames)
 
-        nearby, cleared = np.union1d(carving.nearby, rows[instance > 0]), Counter(carving.cleared.tolist())
+        nearby = np.union1d(carving.nearby, rows[instance > 0])
+        cleared = Counter(carving.cleared.tolist())
         self._merge(overlaps, ids, nearby)
         self._measure([number for number in {*ids, *overlaps.ids.tolist(), *cleared} if number in self.objects], nearby)
         self._forget(cleared, nearby)
         return ids
 
-    def recognise(self, result: Result, pose: Pose) -> dict[int, int]:
+    def recognise(self, seen: Observation, pose: Pose) -> dict[int, int]:
         """For a frame whose pose is too rough to map by: from an object's place in its list to a known id."""
-        return self._overlaps(*self._voxels_of(result, pose), result).match(result.instances, self.objects)
+        return self._overlaps(self._local(seen.xyz, pose), seen).match(seen.instances, self.objects)
 
-    def settled_ids(self, result: Result, pose: Pose, ids: list[int]) -> np.ndarray:
-        """Each token's id once the frame has voted. One frame that splits or joins objects does not outvote the map."""
-        xyz, instance = self._voxels_of(result, pose)
-        token, instance, xyz = result.voxel_token[instance > 0], instance[instance > 0], xyz[instance > 0]
-        owner, token_id = (
-            self.map.voxels["objects"][self.map.look_up(xyz, 1), 0],
-            np.array([0, *ids])[result.tokens.instance],
-        )
-        for item in result.instances:
-            tokens, settled = settle(token[instance == item.id], owner[instance == item.id], self.objects)
+    def holds(self, xyz: np.ndarray) -> np.ndarray:
+        """Tells for each of (N, 3) points whether it is in or beside an occupied voxel."""
+        return self.map.look_up(xyz - self.origin) >= 0
+
+    def count_seen_through(self, seen: Observation, pose: Pose) -> int:
+        """Counts the voxels that a sensor at this pose would have had to look through, and changes none."""
+        return self.map.count_seen_through(self._local(seen.xyz, pose), pose.position - self.origin)
+
+    def settled_ids(self, seen: Observation, pose: Pose, ids: list[int]) -> np.ndarray:
+        """Returns each token's id once the frame has voted, so that one bad frame does not split or merge objects."""
+        in_object = seen.instance > 0
+        token = seen.token[in_object]
+        instance = seen.instance[in_object]
+        rows = self.map.look_up(self._local(seen.xyz[in_object], pose), 1)
+        owner = self.map.voxels["objects"][rows, 0]
+        token_id = np.array([0, *ids])[seen.token_instance]
+        for place in range(1, len(ids) + 1):
+            tokens, settled = settle(token[instance == place], owner[instance == place], self.objects)
             token_id[tokens] = settled
         return token_id
 
@@ -88,30 +121,60 @@ class Memory:
         agreement = (voxels["label_votes"][rows, 0] / voxels["votes"][rows]).clip(max=1)
         return painted(listed, self._shown_owner(rows), voxels["labels"][rows, 0], agreement)
 
-    def _voxels_of(self, result: Result, pose: Pose) -> tuple[np.ndarray, np.ndarray]:
-        xyz = Pose(pose.rotation, pose.position - self.origin).apply(result.voxel_xyz)
-        return xyz, result.tokens.instance[result.voxel_token].astype(np.int64)
+    def _local(self, xyz: np.ndarray, pose: Pose) -> np.ndarray:
+        """Takes a cloud's (N, 3) positions to those of the voxels."""
+        return Pose(pose.rotation, pose.position - self.origin).apply(xyz)
 
-    def _overlaps(self, xyz: np.ndarray, instance: np.ndarray, result: Result) -> Overlaps:
-        rows, voxels = self.map.look_up(xyz), self.map.voxels
+    def _note_eviction(self) -> None:
+        self._measure(list(self.objects), self.map.occupied())
+        text = (
+            f"the map is full at {self.map.capacity:,} voxels, so the voxels and objects that were seen longest ago "
+            "are evicted: raise map_voxels"
+        )
+        self.problems[Cause.MAP_FULL] = Problem(Cause.MAP_FULL, text)
+
+    def _note_conflict(self, share: float) -> None:
+        """Reports poses that are wrong all the time, and so never jump."""
+        self._conflict += (min(share, _MOST_CONFLICT_IN_A_FRAME) - self._conflict) / _CONFLICT_FRAMES
+        if self._conflict > _CONFLICT_TO_REPORT:
+            text = (
+                "the clouds keep contradicting the map: unless much has been moved, the poses are stuck or drift, "
+                "or the camera's mount is wrong"
+            )
+            self.problems[Cause.MAP_CONTRADICTED] = Problem(Cause.MAP_CONTRADICTED, text)
+        elif self._conflict < _CONFLICT_TO_CLEAR:
+            self.problems.pop(Cause.MAP_CONTRADICTED, None)
+
+    def _carve(self, seen: Observation, pose: Pose) -> Carving:
+        if seen.ray_ends is not None:
+            return self.map.carve(self._local(seen.ray_ends, pose), pose.position - self.origin)
+        # Nobody knows where this cloud was seen from, so it shows no space to be empty.
+        rows = self.map.occupied()
+        return Carving(rows[self.map.voxels["objects"][rows, 0] > 0], seen_through=rows[:0], cleared=rows[:0])
+
+    def _overlaps(self, xyz: np.ndarray, seen: Observation) -> Overlaps:
+        rows = self.map.look_up(xyz)
+        voxels = self.map.voxels
+        instance = seen.instance
         matters = (rows >= 0) & ((instance > 0) | (voxels["objects"][rows, 0] > 0))
-        instance, rows = instance[matters], rows[matters]
-        return Overlaps.of(instance, len(result.instances), voxels["objects"][rows], voxels["object_votes"][rows])
+        rows = rows[matters]
+        return Overlaps.of(
+            instance[matters], len(seen.instances), voxels["objects"][rows], voxels["object_votes"][rows]
+        )
 
-    def _identify(self, result: Result, pose: Pose, overlaps: Overlaps, carving: Carving) -> list[int]:
-        ids = overlaps.match(result.instances, self.objects)
-        if unmatched := [row for row in range(len(result.instances)) if row not in ids]:
-            seen_through, instance = Counter(carving.seen_through.tolist()), result.tokens.instance[result.voxel_token]
-            around = {*np.unique(self.map.voxels["objects"][carving.nearby]).tolist(), *seen_through} & set(
-                self.objects
-            )
+    def _identify(self, seen: Observation, pose: Pose, overlaps: Overlaps, carving: Carving) -> list[int]:
+        ids = overlaps.match(seen.instances, self.objects)
+        if unmatched := [row for row in range(len(seen.instances)) if row not in ids]:
+            seen_through = Counter(carving.seen_through.tolist())
+            owners = np.unique(self.map.voxels["objects"][carving.nearby]).tolist()
+            around = {*owners, *seen_through} & set(self.objects)
+            instance = seen.instance
         for row in unmatched:
-            item, free = result.instances[row], {number: self.objects[number] for number in around - set(ids.values())}
-            ids[row] = (
-                by_place(item, pose.apply(result.voxel_xyz[instance == item.id]), free, seen_through) or self.ids.new()
-            )
+            item = seen.instances[row]
+            free = {number: self.objects[number] for number in around - set(ids.values())}
+            ids[row] = by_place(item, pose.apply(seen.xyz[instance == row + 1]), free, seen_through) or self.ids.new()
             self.objects.setdefault(ids[row], Remembered(pose.move_box(item.box)))
-        return [ids[row] for row in range(len(result.instances))]
+        return [ids[row] for row in range(len(seen.instances))]
 
     def _merge(self, overlaps: Overlaps, ids: list[int], nearby: np.ndarray) -> None:
         """Two sides of an object, first seen singly, become one, under the older id, once frames show them as one."""

@@ -1,12 +1,12 @@
 """A bounded map of voxels, each with votes for its class and for its object."""
 
 from dataclasses import dataclass
-from functools import reduce
 from itertools import product
 
 import numpy as np
 
 from . import map_loops
+from .free_space import FreeSpace
 from .map_loops import VOXEL
 
 _STEPS = np.array(sorted(product((-1, 0, 1), repeat=3), key=lambda step: np.abs(step).sum())) @ (1 << 42, 1 << 21, 1)
@@ -63,19 +63,17 @@ class VoxelMap:
 
     def carve(self, xyz: np.ndarray, sensor: np.ndarray) -> Carving:
         """Clears voxels that the sensor has seen through a few times running, on its way to the points."""
-        view = map_loops.blank_view()
-        map_loops.draw_ranges(xyz - sensor, view)
-        bins = view.shape[1] - 2
-        # Beside an edge, or where nothing came back, space is not known to be empty.
-        nearest = reduce(np.minimum, (view[:, r : r + bins, c : c + bins] for r in range(3) for c in range(3)))
-        nearest = np.where(np.isfinite(view[:, 1:-1, 1:-1]), nearest, 0)
-        clear_to = np.maximum(nearest - 2 * self.edge - 0.01 * nearest**2, 0).astype(np.float32)
-        reach = float(np.max(view, where=np.isfinite(view), initial=0)) + _LARGEST_OBJECT
+        free = FreeSpace.of(xyz - sensor, 2 * self.edge)
+        reach = free.farthest + _LARGEST_OBJECT
         nearby, missed = np.empty((2, self._count), np.int64)
         positions = self.positions[: self._count]
-        near_count, miss_count = map_loops.carve(sensor, clear_to, reach, self.voxels, positions, nearby, missed)
+        near_count, miss_count = map_loops.carve(sensor, free.clear_to, reach, self.voxels, positions, nearby, missed)
         missed = missed[:miss_count]
         return Carving(nearby[:near_count], np.abs(missed), -missed[missed < 0])
+
+    def count_seen_through(self, xyz: np.ndarray, sensor: np.ndarray) -> int:
+        """Counts the voxels that lie between the sensor and its (N, 3) points."""
+        return FreeSpace.of(xyz - sensor, 2 * self.edge).count_within(self.positions[self.occupied()] - sensor)
 
     def reassign(self, rows: np.ndarray, old: int, new: int) -> None:
         map_loops.reassign(rows, old, new, self.voxels)

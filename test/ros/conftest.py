@@ -3,6 +3,8 @@ import os
 from contextlib import ExitStack, contextmanager
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from odometry import Robot
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -47,6 +49,21 @@ class Rig:
             self.probe.spin(0.3)
         return self._heard[topic]
 
+    def reports(self, test):
+        """Waits for a new status of this node that passes the test, which is also given the status's values."""
+        heard = self.listen("/diagnostics", DiagnosticArray)
+        heard.clear()
+
+        def found():
+            ours = (one for message in heard for one in message.status if one.name.startswith(self.namespace + "/"))
+            return [one for one in ours if test(one, {pair.key: pair.value for pair in one.values})]
+
+        assert self.probe.spin(40, found), (heard[-1:], self.log)
+        return found()[0]
+
+    def says(self, text):
+        return self.reports(lambda status, _: text in status.message)
+
     def set(self, name, value):
         request = [Parameter(name, value=value).to_parameter_msg()]
         return self.call(SetParameters, "set_parameters", parameters=request).results[0]
@@ -55,14 +72,17 @@ class Rig:
     def setting(self, **values):
         """Afterwards they have their defaults."""
         assert all(self.set(name, value).successful for name, value in values.items())
-        yield
-        assert all(self.set(name, Parameters.model_fields[name].default).successful for name in values)
+        try:
+            yield
+        finally:
+            assert all(self.set(name, Parameters.model_fields[name].default).successful for name in values)
 
     def call(self, service, name, **request):
         client = self.probe.node.create_client(service, f"oneformer3d/{name}")
         assert client.wait_for_service(30)
         answer = client.call_async(service.Request(**request))
         assert self.probe.spin(30, answer.done)
+        self.probe.node.destroy_client(client)
         return answer.result()
 
 
@@ -70,6 +90,19 @@ class Rig:
 def rig(tmp_path):
     with ExitStack() as stack:
         yield Rig(stack, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def running_robot(tmp_path_factory):
+    with ExitStack() as stack:
+        yield Robot(Rig(stack, tmp_path_factory.mktemp("robot")).start(pose_topic="odom", map_voxels=60_000))
+
+
+@pytest.fixture
+def robot(running_robot):
+    """A running node with a pose topic, an empty map and no mounts."""
+    running_robot.start_anew()
+    return running_robot
 
 
 @pytest.fixture(scope="module")

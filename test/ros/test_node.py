@@ -52,6 +52,7 @@ def test_markers_are_as_rviz_wants_them(node, frame):
     objects = set(points["instance"]) - {0}
     assert objects
     assert sorted((m.ns, m.id) for m in drawn) == sorted((ns, id) for ns in ("boxes", "captions") for id in objects)
+    assert all(0 < caption.scale.x < caption.scale.z for caption in drawn[1::2])  # the width of a space
     assert all(marker.color.a == 1 and marker.lifetime.sec == 2 for marker in drawn)
     for box in drawn[::2]:
         inside = frame.xyz[points["instance"] == box.id]
@@ -116,7 +117,7 @@ def test_a_real_bag_message(node, real_clouds):
     assert node.probe.ask(sent)
     cloud = node.probe.latest["cloud"]
     assert (cloud.header, cloud.height, cloud.width) == (sent.header, 480, 640)
-    assert set(np.argsort(-np.bincount(labels(node.probe))[:22])[:2]) == {0, 1}
+    assert set(np.argsort(-np.bincount(labels(node.probe))[:65535])[:2]) == {0, 1}
 
 
 def test_parameters_are_read_changed_and_checked(rig, frame, true_up):

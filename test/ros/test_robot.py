@@ -5,11 +5,12 @@ import sys
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import Odometry
+from odometry import pose_message
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
@@ -17,25 +18,14 @@ from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection3DArray, LabelInfo
-from visualization_msgs.msg import MarkerArray
 
 from ros2_oneformer3d.io.cloud import Cloud, pack_colours
 from ros2_oneformer3d.io.files import read_cloud
 from ros2_oneformer3d.io.pointcloud2 import columns
-from ros2_oneformer3d.ros import sandbox
 from ros2_oneformer3d.ros.kit import messages
 
 SPECK = Cloud(np.ones((1, 3)))
 TO_BODY = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]], np.float32)
-
-
-def pose_message(kind, rotation, position, frame="odom"):
-    message = kind(header=Header(frame_id=frame))
-    pose = message.pose.pose if kind is Odometry else message.pose
-    pose.position.x, pose.position.y, pose.position.z = map(float, position)
-    turn = pose.orientation
-    turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(rotation).as_quat().tolist()
-    return message
 
 
 def ask_at(rig, publisher, pose, cloud, seconds, camera=None, answers=None):
@@ -50,19 +40,6 @@ def ask_at(rig, publisher, pose, cloud, seconds, camera=None, answers=None):
     (camera or rig.probe.camera).publish(cloud)
     assert rig.probe.spin(60, lambda: answers and answers[-1].header == cloud.header)
     return columns(answers[-1])
-
-
-def reports(rig, test):
-    """Waits for a status of this node that passes the test."""
-    heard = rig.listen("/diagnostics", DiagnosticArray)
-    heard.clear()
-
-    def found():
-        ours = (one for message in heard for one in message.status if one.name.startswith(rig.namespace + "/"))
-        return [one for one in ours if test(one, {pair.key: pair.value for pair in one.values})]
-
-    assert rig.probe.spin(40, found)
-    return found()[0]
 
 
 def test_the_other_outputs_agree_with_the_cloud(node, frame):
@@ -134,7 +111,7 @@ def test_each_refusal_is_logged_and_counted(node, frame):
         assert node.logs("it has 43,200 points, and max_points is 1,000")
     node.probe.send(node.probe.message(Cloud(1000 * frame.xyz)))
     assert node.logs("in millimetres?")
-    assert reports(node, lambda one, _: "millimetres" in one.message).level == DiagnosticStatus.ERROR
+    assert node.says("millimetres").level == DiagnosticStatus.ERROR
     strayed = frame.xyz.copy()
     strayed[:9] = 1e9
     with node.setting(max_rate=0.02):
@@ -148,12 +125,7 @@ def test_each_refusal_is_logged_and_counted(node, frame):
             "device",
             "up from",
         )
-        assert (
-            "no map is made"
-            in reports(
-                node, lambda one, values: all(map(values.get, figures)) and one.level != DiagnosticStatus.OK
-            ).message
-        )
+        node.reports(lambda one, values: all(map(values.get, figures)) and "no map is made" in one.message)
 
 
 def test_objects_last_and_the_map_is_saved_loaded_and_exported(rig, tmp_path, shot, frame):
@@ -169,7 +141,7 @@ def test_objects_last_and_the_map_is_saved_loaded_and_exported(rig, tmp_path, sh
         return set(ask_at(rig, poses, pose, probe.message(cloud), seconds)["instance"]) - {0}
 
     first = [ids(here, seconds) for seconds in range(100, 105)][-1]
-    assert not ids(elsewhere, 110) & first
+    assert not ids(elsewhere, 200) & first
     assert ids(here, 5) == first  # The bag has looped.
     assert probe.spin(30, lambda: objects and {int(one.id) for one in objects[-1].detections} == first)
     assert probe.spin(30, lambda: maps and set(columns(maps[-1])["instance"]) == first | {0})
@@ -184,7 +156,7 @@ def test_objects_last_and_the_map_is_saved_loaded_and_exported(rig, tmp_path, sh
     with rig.setting(map_file=str(path / "under a file.npz")):
         assert not rig.call(Trigger, "save_map").success
     late = probe.message(frame)
-    late.header.stamp.sec = 900
+    late.header.stamp.sec = 9000
     probe.camera.publish(late)
     assert rig.logs("do both use one clock")
 
@@ -226,7 +198,7 @@ def test_lifecycle(rig, frame):
             ChangeState, "change_state", transition=Transition(id=getattr(Transition, f"TRANSITION_{step}"))
         ).success
 
-    reports(rig, lambda one, _: "the node is unconfigured" in one.message)
+    rig.says("the node is unconfigured")
     assert not change("ACTIVATE")
     for _ in range(2):
         assert change("CONFIGURE")
@@ -239,36 +211,6 @@ def test_lifecycle(rig, frame):
         )
         assert change("CLEANUP")
     assert rig.log.count("is ready on") == 2
-
-
-FAULTY = """
-import sys, torch
-from ros2_oneformer3d import Segmenter
-from ros2_oneformer3d.ros.main import main
-segment, faults = Segmenter.segment, {2: torch.cuda.OutOfMemoryError("CUDA out of memory"), 3: RuntimeError("a bug")}
-def faulty(self, xyz, *arguments, **options):
-    if len(xyz) in faults:
-        raise faults[len(xyz)]
-    return segment(self, xyz, *arguments, **options)
-Segmenter.segment = faulty
-sys.exit(main())
-"""
-
-
-def test_it_outlives_a_lack_of_memory_but_not_its_worker(rig, frame):
-    probe = rig.start(command=[sys.executable, "-c", FAULTY, *sandbox.node_command(rig.namespace)[3:]]).probe
-    probe.connect()
-    probe.send(probe.message(Cloud(np.ones((2, 3)))))
-    assert rig.logs("CUDA out of memory. Memory ran out")
-    assert probe.ask(probe.message(frame))
-    markers = rig.listen("markers", MarkerArray)
-    probe.spin(0.5)
-    probe.send(probe.message(Cloud(np.ones((3, 3)))))
-    while rig.process.poll() is None:
-        probe.executor.spin_once(0.01)
-    assert rig.process.returncode == 1
-    assert "the worker died" in rig.log
-    assert len(markers[-1].markers) == 1
 
 
 def test_a_mismatch_and_clouds_lost_in_transport_are_explained(rig):

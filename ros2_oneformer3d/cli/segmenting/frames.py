@@ -14,10 +14,13 @@ from ...geometry.boxes import Box
 from ...geometry.up import Up
 from ...io.cloud import NEAREST_READING, Cloud, Hints
 from ...io.files import read_cloud
+from ...io.frames import frame_name
 from ...io.messages import nanoseconds
 from ...io.pointcloud2 import decode
 from ...result import Result
-from ...scene.stream import MAX_RANGE, POSE_TOLERANCE, Fix, Options, Stream, fix_from
+from ...scene.poses import POSE_TOLERANCE, CloudHeader, Fix, base_by_tf, fix_by_tf
+from ...scene.problems import Cause, Problem
+from ...scene.stream import MAX_RANGE, Options, Stream
 from ...scene.world import World
 from ...segmenter import Segmenter
 
@@ -72,27 +75,41 @@ def file_frame(job: Job, path: Path, progress: Callable[[float], None]) -> Frame
 
 
 def bag_frames(job: Job, bag: "Bag", world: World, say: Callable[[str], None]) -> Iterator[Frame | InputError]:
-    """Every frame, as the node would treat it. A broken one gives its error."""
-    stream, unit, said = Stream(job.segmenter, world), job.hints.unit, ""
+    """Yields every frame as the node would treat it, or its error, and says what the node would report."""
+    stream = Stream(job.segmenter, world)
+    unit = job.hints.unit
     options = Options(job.up, (NEAREST_READING, job.max_range or MAX_RANGE))
+    said_causes: set[Cause] = set()
+    said_sources: set[str] = set()
     for number, (recorded_at, message) in enumerate(bag.clouds()):
-        frame_id, stamp = message.header.frame_id.lstrip("/"), nanoseconds(message.header.stamp)
-        look_up = partial(bag.transforms.look_up, frame_id, stamp)
-        # An `up` that the user gives is not to be overruled by the bag.
-        locate = partial(fix_from, look_up, frame_id, world.frame, POSE_TOLERANCE) if job.up == "auto" else Fix
+        stamp = nanoseconds(message.header.stamp)
+        header = CloudHeader(frame_name(message.header.frame_id), stamp, recorded_at, bag.is_latched)
         try:
             cloud = decode(message)
-            result = stream.process(_in_metres(cloud, unit), frame_id, locate, options)
+            tracked = stream.process(_in_metres(cloud, unit), header, partial(_locate, job, bag), options)
         except InputError as error:
             yield InputError(f"frame {number}: {error} {_UNIT_ADVICE if isinstance(error, UnitError) else ''}".strip())
             continue
-        if not said:
-            say(
-                said := f"up comes from {stream.up_source}"
-                + (f"; no map, as {stream.fix.problem}" if stream.fix.problem else "")
-            )
-        context = {"frame": number, "stamp": f"{stamp // 10**9}.{stamp % 10**9:09}", "frame_id": frame_id}
-        yield Frame(cloud, _in_unit(result, unit), frame_id, stamp, recorded_at, context)
+        if tracked.up_source not in said_sources:
+            said_sources.add(tracked.up_source)
+            say(f"up comes from {tracked.up_source}")
+        if tracked.jump:
+            say(f"frame {number}: {tracked.jump.text}")
+            said_causes.add(tracked.jump.cause)
+        for problem in filter(None, [tracked.fix.problem, *world.problems()]):
+            if problem.cause not in said_causes:
+                said_causes.add(problem.cause)
+                say(f"frame {number}: {'no map, as ' if problem is tracked.fix.problem else ''}{problem.text}")
+        context = {"frame": number, "stamp": f"{stamp // 10**9}.{stamp % 10**9:09}", "frame_id": header.frame}
+        yield Frame(cloud, _in_unit(tracked.result, unit), header.frame, stamp, recorded_at, context)
+
+
+def _locate(job: Job, bag: "Bag", header: CloudHeader) -> Fix:
+    if job.up != "auto":  # An `up` that the user gives is not to be overruled by the bag.
+        return Fix(job.world_frame, problem=Problem(Cause.NO_POSE, "--up sets the bag's TF aside"), is_exact=True)
+    look_up = partial(bag.transforms.look_up, header.frame, header.stamp, header.received_at)
+    fix = fix_by_tf(look_up, header.frame, job.world_frame, POSE_TOLERANCE)
+    return replace(fix, on_base=base_by_tf(look_up, header.frame, job.world_frame), is_exact=True)
 
 
 def _in_metres(cloud: Cloud, unit: float | None) -> Cloud:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rosbags.highlevel import AnyReader
+from rosbags.interfaces import Connection, ConnectionExtRosbag1, QosDurability
 from rosbags.typesys import Stores, get_typestore
 
 from ...errors import InputError, first_line
@@ -27,9 +28,10 @@ class Bag:
             raise InputError(f"choose its clouds with --topic, from: {', '.join(topics)}")
         self._clouds = [one for one in clouds if one.topic == wanted[0]]
         self.count, self.transforms = sum(one.msgcount for one in self._clouds), Transforms()
-        for _, is_static, transforms in self.tf():
+        self.is_latched = all(map(_is_latched, self._clouds))
+        for recorded_at, is_static, transforms in self.tf():
             for transform in transforms:
-                self.transforms.add(transform, is_static)
+                self.transforms.add(transform, recorded_at, is_static)
 
     def clouds(self) -> Iterator[tuple[int, Any]]:
         """Each with the time at which it was recorded."""
@@ -46,6 +48,12 @@ class Bag:
         with _unreadable_as_input_error():
             for connection, time, data in self._reader.messages(connections) if connections else ():
                 yield connection.topic, time, self._reader.deserialize(data, connection.msgtype)
+
+
+def _is_latched(connection: Connection) -> bool:
+    if isinstance(connection.ext, ConnectionExtRosbag1):
+        return bool(connection.ext.latching)
+    return {offer.durability for offer in connection.ext.offered_qos_profiles} == {QosDurability.TRANSIENT_LOCAL}
 
 
 @contextmanager

@@ -1,53 +1,65 @@
 """A bag's TF tree, whole, so that every cloud gets the pose between the transforms before and after it."""
 
 from array import array
-from collections import defaultdict
-from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ...geometry.pose import Pose, PoseHistory, numbers_of
+from ...geometry.pose import Pose, numbers_of
+from ...geometry.pose_history import PoseHistory, TimedPose
+from ..frames import frame_name, link_name, path_between
 from ..messages import nanoseconds
+
+
+@dataclass
+class _Link:
+    """Most links, such as an arm's joints, are never asked for, so they stay as bare numbers until they are."""
+
+    name: str
+    is_static: bool = False
+    times: list[tuple[int, int]] = field(default_factory=list)
+    """Each transform's stamp and time of recording."""
+    numbers: array = field(default_factory=lambda: array("d"))
+
+    @cached_property
+    def history(self) -> PoseHistory:
+        history = PoseHistory(self.name)
+        for (stamp, recorded_at), numbers in zip(self.times, np.reshape(self.numbers, (-1, 7)), strict=True):
+            history.add(stamp, recorded_at, numbers)
+        return history
 
 
 class Transforms:
     def __init__(self) -> None:
         self._parents: dict[str, str] = {}
-        self._static, self._histories = set[str](), dict[str, PoseHistory]()
-        # Most frames, such as an arm's joints, are never asked for, so they stay as bare numbers.
-        self._stamps, self._numbers = defaultdict[str, list[int]](list), defaultdict[str, array](lambda: array("d"))
+        self._links: dict[str, _Link] = {}
 
-    def add(self, transform: Any, is_static: bool) -> None:
-        """A TransformStamped. All are added before any is looked up."""
-        child, motion = transform.child_frame_id.lstrip("/"), transform.transform
-        self._parents[child] = transform.header.frame_id.lstrip("/")
-        self._stamps[child].append(nanoseconds(transform.header.stamp))
-        self._numbers[child].extend(numbers_of(motion.translation, motion.rotation))
-        if is_static:
-            self._static.add(child)
+    def add(self, transform: Any, recorded_at: int, is_static: bool) -> None:
+        """Adds a TransformStamped. All are added, in the order of recording, before any is looked up."""
+        child = frame_name(transform.child_frame_id)
+        self._parents[child] = frame_name(transform.header.frame_id)
+        if child not in self._links:
+            self._links[child] = _Link(link_name(self._parents[child], child))
+        link = self._links[child]
+        link.is_static |= is_static
+        link.times.append((nanoseconds(transform.header.stamp), recorded_at))
+        link.numbers.extend(numbers_of(transform.transform.translation, transform.transform.rotation))
 
-    def look_up(self, inner: str, stamp: int, outer: str) -> tuple[Pose, float] | None:
-        """Also how many seconds it is off."""
-        of_inner, of_outer = (self._in_ancestors(frame.lstrip("/"), stamp) for frame in (inner, outer))
-        if (common := next((frame for frame in of_inner if frame in of_outer), None)) is None:
+    def look_up(self, source: str, stamp: int, recorded_at: int, target: str) -> TimedPose | None:
+        """Returns the pose of the source frame in the target frame. Raises InputError if a link is invalid."""
+        path = path_between(self._parents, source, target)
+        if path is None:
             return None
-        (inner_pose, inner_error), (outer_pose, outer_error) = of_inner[common], of_outer[common]
-        return outer_pose.inverse() @ inner_pose, max(inner_error, outer_error)
+        in_ancestor = []
+        for children in path:
+            steps = [self._step(self._links[child], stamp, recorded_at) for child in reversed(children)]
+            if not all(steps):
+                return None
+            in_ancestor.append(reduce(TimedPose.__matmul__, filter(None, steps), TimedPose(Pose())))
+        return in_ancestor[1].inverse() @ in_ancestor[0]
 
-    def _in_ancestors(self, frame: str, stamp: int) -> dict[str, tuple[Pose, float]]:
-        poses = {frame: (Pose(), 0.0)}
-        while (parent := self._parents.get(frame)) is not None and parent not in poses:
-            if not (step := self._history(frame).at(0 if frame in self._static else stamp)):
-                break
-            poses[parent], frame = (step[0] @ poses[frame][0], max(step[1], poses[frame][1])), parent
-        return poses
-
-    def _history(self, frame: str) -> PoseHistory:
-        if frame not in self._histories:
-            self._histories[frame] = PoseHistory()
-            for stamp, numbers in zip(self._stamps[frame], np.reshape(self._numbers[frame], (-1, 7)), strict=True):
-                with suppress(InputError):  # as tf2 passes over what is no pose
-                    self._histories[frame].add(stamp, Pose.from_numbers(numbers))
-        return self._histories[frame]
+    @staticmethod
+    def _step(link: _Link, stamp: int, recorded_at: int) -> TimedPose | None:
+        return link.history.last() if link.is_static else link.history.at(stamp, recorded_at)
