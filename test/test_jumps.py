@@ -1,11 +1,14 @@
 """Jumps in the poses are reported and spoil no map, and right poses are never taken for jumps."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from made_up import CHAIR, CLASSES, HERE, SOFA, Camera, boards, fix_at, ids, labelled
 from scipy.spatial.transform import Rotation
 
 from oneformer3d_training.simulator.tour import tour
+from ros2_oneformer3d.geometry.ground import GroundPlane
 from ros2_oneformer3d.geometry.pose import Pose
 from ros2_oneformer3d.scene.problems import Cause
 from ros2_oneformer3d.scene.world import World
@@ -90,6 +93,18 @@ def test_odometry_that_restarts_after_a_pause_is_a_jump():
     assert ids(camera.see(ROOM, HERE)) == ids(before)
     assert len(camera.jumps) == 1
     assert [item.box.center[0] for item in world.objects()] == pytest.approx([2, 2], abs=0.05)
+
+
+@pytest.mark.parametrize("event", ["nothing", "jump", "reset", "other frame"])
+def test_the_ground_is_remembered_until_the_poses_start_anew(event):
+    world = new_world()
+    camera = Camera(world)
+    camera.see(replace(ROOM, ground=GroundPlane(np.array([0, 0, -1.0]), np.array([0, 0, 1.0]))))
+    if event == "reset":
+        world.reset()
+    fix = fix_at(motion(z=1.2) if event == "jump" else HERE, "odom" if event == "other frame" else "map")
+    camera.see(ROOM, locate=lambda _: fix)
+    assert (camera.hints[-1].remembered is not None) == (event == "nothing")
 
 
 def test_a_second_camera_follows_the_same_jump():

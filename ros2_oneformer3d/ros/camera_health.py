@@ -40,6 +40,8 @@ class CameraHealth:
         self._heard_at = time.monotonic()
         self._posed_at: float | None = None
         self._fault = ""
+        self._is_sensor = True
+        """A map is sent only when it changes, so its silence is no fault."""
 
     def note_input(self) -> None:
         self._heard_at = time.monotonic()
@@ -56,6 +58,7 @@ class CameraHealth:
             self._warn(fault, self._camera)
 
     def note_frame(self, frame: TrackedFrame) -> None:
+        self._is_sensor = frame.is_from_sensor
         self._pose_problem = frame.fix.problem
         if not frame.fix.problem or self._posed_at is None:
             self._posed_at = time.monotonic()
@@ -86,7 +89,7 @@ class CameraHealth:
         busy_since = self._busy_since
         if busy_since and now - busy_since > _SECONDS_TO_HANG:
             finding = Finding(DiagnosticStatus.ERROR, f"one cloud has taken {now - busy_since:.0f} s: is the GPU hung?")
-        elif now - self._heard_at > _SECONDS_OF_SILENCE and not subscription.has_latched_cloud:
+        elif now - self._heard_at > _SECONDS_OF_SILENCE and self._is_sensor:
             finding = Finding(DiagnosticStatus.ERROR, subscription.why_silent())
         elif self._fault:
             return Finding(DiagnosticStatus.ERROR, self._fault)  # It was logged when it happened.

@@ -48,15 +48,6 @@ class CameraSubscription:
     def name(self) -> str:
         return self._subscription.topic_name
 
-    @property
-    def has_latched_cloud(self) -> bool:
-        """Whether a cloud has come that is no live camera's, so that silence after it is no fault."""
-        return self._is_latched and self._clouds == 1
-
-    @property
-    def _is_latched(self) -> bool:
-        return self._qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
-
     def follow(self, reliability: str) -> None:
         """Look at the publishers again. `reliability` is auto, reliable or best_effort."""
         publishers = self._node.get_publishers_info_by_topic(self.name)
@@ -113,9 +104,9 @@ class CameraSubscription:
         return f"nobody publishes clouds on {self.name}; {remedy}"
 
     def _hand_on(self, message: PointCloud2) -> None:
-        self._clouds += 1
         frame = frame_name(message.header.frame_id)
-        header = CloudHeader(frame, nanoseconds(message.header.stamp), time.monotonic_ns(), self._is_latched)
+        is_latched = self._qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
+        header = CloudHeader(frame, nanoseconds(message.header.stamp), time.monotonic_ns(), is_latched)
         self._receive(message, header)
 
     def _count_lost(self, event: Any) -> None:
@@ -129,7 +120,6 @@ class CameraSubscription:
         events = SubscriptionEventCallbacks(message_lost=self._count_lost, use_default_callbacks=False)
         subscribe = partial(self._node.create_subscription, PointCloud2, self._topic, self._hand_on, qos)
         self._qos = qos
-        self._clouds = 0
         try:
             self._subscription = subscribe(event_callbacks=events)
         except UnsupportedEventTypeError:

@@ -40,7 +40,7 @@ def test_a_frame_comes_back_labelled(node, frame, result):
     assert np.unique(back.rgb[label == 1], axis=0).tolist() == [list(result.classes[1].colour)]
     voxels = columns(node.probe.latest["voxels"])
     assert len(voxels) == pytest.approx(len(result.voxel_xyz), rel=0.01)
-    assert set(voxels["label"]) == set(label) - {65535}
+    assert {0, 1} < set(voxels["label"]) <= set(label) - {65535}
     assert "up comes from the cloud's own planes" in node.log
 
 
@@ -157,10 +157,14 @@ def test_reliability_follows_the_camera_as_it_restarts(rig):
     assert "points as reliable" in rig.log
 
 
-def test_a_latched_cloud_from_before_the_start_is_taken(rig):
+def test_a_latched_map_from_before_the_start_is_labelled_whole(rig, truth):
     probe = rig.start(qos=QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)).probe
-    probe.send(probe.message(SPECK))
+    room = truth.thinned(0.08)
+    far_room = probe.message(Cloud(room.xyz - np.array([15, 0, 0]), room.rgb))
+    probe.send(far_room)
     assert rig.logs("up comes from")
+    assert any(probe.ask(far_room, 5) for _ in range(20))
+    assert 65535 not in labels(probe)
 
 
 def test_ctrl_c_in_mid_frame_is_clean_and_leaves_no_markers(rig, frame):

@@ -85,6 +85,13 @@ def test_clouds_and_poses_that_are_all_stamped_0_take_the_newest_pose(robot):
     assert np.median(map_points(robot)[:, 1]) == pytest.approx(30, abs=0.5)
 
 
+def test_a_pose_is_interpolated_at_the_clouds_stamp(robot):
+    robot.tell(at(0, 0), robot.seconds + robot.period - 0.09)
+    robot.tell(at(0, 0.3), robot.seconds + robot.period + 0.01)
+    see_floor(robot, None)
+    assert map_points(robot)[:, 1].mean() == pytest.approx(0.27, abs=0.1)
+
+
 def test_a_reset_of_odometry_is_reported_and_spoils_no_map(robot, shot, frame):
     robot.mount(shot[0])
     first = set(robot.see(frame, at(3, 1), times=5)["instance"])
