@@ -60,6 +60,7 @@ def test_where_stamps_tell_nothing_the_newest_pose_counts(pose_stamp, cloud_stam
         (1, 101.05, 101, None),
         (1, 101.5, 101.5, Cause.LATE_POSE),
         (1, 110, 110, Cause.POSES_STOPPED),
+        (1, 191, 110, Cause.POSES_STOPPED),
         (1, 0, 110, Cause.POSES_STOPPED),
         (1, 1.7e9, 101, Cause.OTHER_CLOCK),
         (1, 5, 110, Cause.OTHER_CLOCK),

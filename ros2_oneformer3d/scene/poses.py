@@ -13,8 +13,8 @@ POSE_TOLERANCE = 0.1
 """The default for the seconds by which a pose may miss a cloud's stamp."""
 _STALE_SECONDS = 1.0
 """A pose that is further from a cloud's stamp does not even tell which way is up."""
-_OTHER_CLOCK_SECONDS = 60.0
-"""A source that has fallen silent explains a gap of about the length of its silence, but not this much more."""
+_FASTEST_PLAYBACK = 30.0
+"""Stamps run at most so much faster than real time, so a silent source explains a gap of no more than that."""
 _FOOTPRINT = "base_footprint"
 _BASE_FRAMES = (_FOOTPRINT, "base_link")
 """By REP 105 and REP 120 their z is up. The first is on the ground, and a robot without odometry still has them."""
@@ -139,7 +139,7 @@ def fix_of(found: TimedPose, source: str, world_frame: str, tolerance: float) ->
 
 
 def _lateness(found: TimedPose, source: str) -> Problem:
-    if found.silence > _STALE_SECONDS and 0 < found.age < found.silence + _OTHER_CLOCK_SECONDS:
+    if found.silence > _STALE_SECONDS and 0 < found.age < _FASTEST_PLAYBACK * found.silence:
         return Problem(Cause.POSES_STOPPED, f"{source} has stopped: the last one is {found.age:.1f} s old")
     gap = f"{source} is {abs(found.age):.2f} s from the cloud's stamp"
     if abs(found.age) > _STALE_SECONDS:

@@ -113,6 +113,7 @@ def test_invalid_poses_and_poses_that_stop_are_named_once(robot):
     assert robot.rig.log.count("is invalid") == 1
     see_floor(robot)
     robot.rig.reports(lambda _, values: values["pose"] == "known")
+    robot.period = 0.1
     deadline = time.monotonic() + 30
     while "odom has stopped" not in robot.rig.log:
         assert time.monotonic() < deadline
