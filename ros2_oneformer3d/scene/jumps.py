@@ -34,6 +34,8 @@ _GOOD_FIT = 0.6
 """Between two frames up to a third of a view may be new."""
 _FAIR_FIT = 0.3
 """It is enough to confirm that a camera kept its course while its pose did the impossible."""
+_GREATEST_MEASURED_TURN = 0.5
+"""Radians. After a wider turn two views share so little that ICP may match one corner of a room to another."""
 _LEAST_VOXELS = 60
 """A fit means nothing with fewer landmarks than these, which cover a chair's seat."""
 _SEEN_THROUGH_SHARE = 0.25
@@ -121,10 +123,13 @@ def _judge(last: PosedView, view: PosedView, expected: Pose, memory: Memory, loc
     is_impossible = is_broken or _exceeds(reported, seconds)
     # Bare walls look alike from many places, so only objects can show that a camera has not swerved as it says.
     has_objects = np.count_nonzero(view.seen.instance) >= _LEAST_VOXELS and seconds <= _STEADY_SECONDS
-    if not (is_impossible or has_objects or _views_conflict(last.seen, view.seen, reported)):
+    is_refuted = is_impossible or _views_conflict(last.seen, view.seen, reported)
+    if not (is_refuted or has_objects):
         return None
 
     measured = _measure_step(tree, last.seen, view.seen, expected)
+    if not is_refuted and measured.angle > _GREATEST_MEASURED_TURN:
+        return None
     slip = measured.inverse() @ reported
     kept_course = is_impossible and not _exceeds(expected.inverse() @ measured)
     least_fit = max(_FAIR_FIT if kept_course else _GOOD_FIT, 2 * reported_fit)
