@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..devices import require_torch
 from ..errors import InputError, first_line
 from ..model.network import OneFormer3D
 from ..model.released import RELEASED
@@ -65,6 +66,7 @@ class _Ignored:
 
 def _read(path: Path) -> tuple[dict[str, Tensor], str]:
     """The weights in the released layout, and the name of their model."""
+    require_torch("2.6", "reading the authors' checkpoints")
     try:
         stand_ins: list[Any] = [(_Ignored, name) for name in torch.serialization.get_unsafe_globals_in_checkpoint(path)]
         with torch.serialization.safe_globals(stand_ins):

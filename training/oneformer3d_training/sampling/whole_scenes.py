@@ -69,7 +69,8 @@ def elastic(dice: Dice, cells: np.ndarray) -> np.ndarray:
 
 def window(dice: Dice, cells: np.ndarray, max_points: int) -> np.ndarray:
     """The indices of all the points or, if they are too many, of those in a random window that holds few enough."""
-    inside, size = np.arange(len(cells)), np.full(3, 512.0)
+    inside: np.ndarray = np.arange(len(cells))
+    size = np.full(3, 512.0)
     while not 0 < len(inside) <= max_points:
         corner = cells.min(0) + (np.ptp(cells, axis=0) - size).clip(0) * dice.random(3)
         inside = np.flatnonzero(((cells >= corner) & (cells <= corner + size)).all(1))
