@@ -14,7 +14,9 @@ READY := .venv/ready-$(ROS)
 
 .PHONY: setup demo test lint resolve format
 
+# The model runs without its image encoder, less well, so being offline must not stop the set-up.
 setup: $(READY)
+	-$(BIN)/oneformer3d download
 
 # The two kinds of ROS must not mix, so an environment made for the other kind is made afresh.
 $(READY): setup.py $(REQUIREMENTS)
@@ -22,10 +24,10 @@ $(READY): setup.py $(REQUIREMENTS)
 	$(BIN)/python -m pip install $(addprefix -r ,$(REQUIREMENTS))
 	touch $@
 
-demo: $(READY)
+demo: setup
 	$(BIN)/oneformer3d demo
 
-test: lint resolve
+test: setup lint resolve
 	$(BIN)/python -c "import vision_msgs" 2>/dev/null || $(BIN)/python test/ros/vision_fixture.py
 	$(BIN)/python -m pytest -n 2 --dist worksteal
 

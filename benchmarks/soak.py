@@ -36,7 +36,7 @@ def faulty_clouds(probe: Probe, good: Cloud) -> list[PointCloud2]:
 
 def main(minutes: float) -> None:
     sandbox.go_private()
-    views = [(pose, Cloud(seen.xyz, seen.rgb, 240)) for pose, seen in tour(SEED, FRAMES, {})]
+    views = [(pose, Cloud(seen.xyz, seen.rgb, 240)) for pose, seen in tour(SEED, FRAMES)]
     command = sandbox.node_command(cameras=list(CAMERAS), pose_topic="odom", mounts=["camera=0 0 0 0 0 0"])
     with sandbox.running(command) as process, probing(process, outputs=()) as probe:
         node, ages, work, memory = probe.node, defaultdict(list), [], []

@@ -13,7 +13,7 @@ from oneformer3d_training.cells import merge_by_cell
 from oneformer3d_training.metrics.overlaps import Overlaps
 from oneformer3d_training.metrics.panoptic import PanopticQuality
 from oneformer3d_training.scenes import Scene
-from oneformer3d_training.simulator.catalogue import load_catalogue
+from oneformer3d_training.simulator.assets import load_assets
 from oneformer3d_training.simulator.tour import tour
 from ros2_oneformer3d import Box, Result, Segmenter
 from ros2_oneformer3d.classes import NO_LABEL, ROBOT_CLASSES
@@ -104,10 +104,12 @@ def score(tours: Iterable[list[Frame]], uses_poses: bool = True) -> dict[str, fl
 
 
 def main(rooms: int, furniture: Path | None) -> None:
-    segmenter, catalogue, tours = Segmenter.load(), load_catalogue(furniture) if furniture else {}, []
+    segmenter = Segmenter.load()
+    assets = load_assets(furniture)
+    tours = []
     for seed in range(FIRST_SEED, FIRST_SEED + rooms):
         tours.append([])
-        for camera, truth in tour(seed, FRAMES, catalogue):
+        for camera, truth in tour(seed, FRAMES, assets):
             result = segmenter.segment(truth.xyz, truth.rgb, truth.up, truth.viewpoint)
             kept = np.flatnonzero(np.isfinite(truth.xyz[:, 0]))[::3]  # to save memory
             pose = Pose(camera.rotation, camera.position)

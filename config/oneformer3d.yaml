@@ -6,6 +6,7 @@
     model: robot           # or scannet, scannet200, s3dis, or the path of a checkpoint
     device: auto           # the GPU if torch sees one; or cpu, cuda, cuda:N
     engine: auto           # of sparse convolution; or numba, triton, spconv, torch
+    image_encoder: ""      # a folder that holds it; empty to download it once
     threads: 0             # the most CPU threads; 0 is one for each core
     autostart: true        # false leaves the node to a lifecycle manager
     cameras: ""            # several cameras, as [front=/a/points, back=/b/points]

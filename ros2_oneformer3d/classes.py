@@ -69,4 +69,6 @@ def census(names: Iterable[str]) -> str:
 _KINDS = ("", "thing", "stuff")
 _USUAL = {name: (colour, kind) for name, colour, kind, _ in class_rows("robot")}
 ROBOT_CLASSES: tuple[ObjectClass, ...] = load_classes("robot")
-"""ScanNet's 20 classes in their order and colours, then the two that a robot also meets."""
+"""ScanNet's 20 classes in their order and colours, then those that a robot also meets."""
+SPLIT_FROM_OTHER = tuple(c.name for c in ROBOT_CLASSES[len(load_classes("robot-0.2")) :])
+"""The classes that the bundled model of release 0.2 called `other`."""

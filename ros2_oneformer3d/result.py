@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .classes import NO_LABEL, ObjectClass
 from .geometry.boxes import Box
 from .geometry.ground import GroundPlane
+
+if TYPE_CHECKING:  # It needs torch, which importing a result must not wait for.
+    from .geometry.level import Levelling
 
 FLOOR = "floor"
 """The name of the class that the ground is given."""
@@ -96,6 +100,8 @@ class Result:
     """How long each stage took."""
     ground: GroundPlane | None = None
     """The ground that was used, in the input's frame. None if it was neither seen nor known."""
+    levelling: "Levelling | None" = None
+    """The frame of the voxel grid, in the input's."""
 
     @classmethod
     def empty(cls, classes: tuple[ObjectClass, ...], points: int, up: np.ndarray | None) -> "Result":

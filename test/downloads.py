@@ -5,6 +5,7 @@ import json
 import struct
 import zipfile
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import plyfile
@@ -28,6 +29,10 @@ def views(seed, count):
     renderer = Renderer(dice, room, ROBOT_CLASSES)
     for pose in walk(dice, room, 10 * count)[::10]:
         frame = renderer.frame(pose, Sensor(WIDTH, HEIGHT, np.radians(90), 8, noise=0.0002))
+        is_other = frame.label > 21  # ScanNet's table has none of the later classes.
+        frame = replace(
+            frame, label=np.where(is_other, 21, frame.label).astype("u2"), instance=frame.instance * ~is_other
+        )
         depth = np.nan_to_num((frame.xyz - pose.position) @ pose.rotation[:, 2] * 1000).round().astype("<u2")
         yield np.block([[pose.rotation, pose.position[:, None]], [np.eye(4)[3]]]), depth.reshape(HEIGHT, WIDTH), frame
 
@@ -49,7 +54,7 @@ def write_scannet(root, name, seed):
     """The mesh is the first frame's. A last frame has lost its pose."""
     folder, frames = root / "scans" / name, list(views(seed, 3))
     folder.mkdir(parents=True)
-    rows = [f"{id}\t{c.name}\t{nyu}\n" for id, c, nyu in zip(TABLE_IDS, ROBOT_CLASSES, NYU40, strict=True)]
+    rows = [f"{id}\t{c.name}\t{nyu}\n" for id, c, nyu in zip(TABLE_IDS, ROBOT_CLASSES[:22], NYU40, strict=True)]
     (root / "scannetv2-labels.combined.tsv").write_text("id\traw_category\tnyu40id\n" + "".join(rows))
     valid = frames[0][1].ravel() > 0
     scan, grid = frames[0][2].select(np.flatnonzero(valid)), np.arange(WIDTH * HEIGHT).reshape(HEIGHT, WIDTH)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from ros2_oneformer3d.classes import ROBOT_CLASSES, ObjectClass
+from ros2_oneformer3d.classes import ROBOT_CLASSES
 from ros2_oneformer3d.geometry.box_fitting import upright_boxes
 from ros2_oneformer3d.geometry.pose import Pose
 from ros2_oneformer3d.io.cloud import Cloud
@@ -12,8 +12,7 @@ from ros2_oneformer3d.result import Instance, Result, TokenLabels
 from ros2_oneformer3d.scene.poses import CloudHeader, Fix, Placement
 from ros2_oneformer3d.scene.stream import Options, Stream
 
-HAS_PERSON = any(kind.name == "person" for kind in ROBOT_CLASSES)
-CLASSES = ROBOT_CLASSES if HAS_PERSON else (*ROBOT_CLASSES, ObjectClass("person", (255, 0, 0)))
+CLASSES = ROBOT_CLASSES
 WALL, CHAIR, SOFA, PERSON = (
     [kind.name for kind in CLASSES].index(name) for name in ("wall", "chair", "sofa", "person")
 )

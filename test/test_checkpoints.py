@@ -1,20 +1,26 @@
+import json
+from pathlib import Path
+
 import pytest
 import safetensors.torch
 import torch
 from safetensors import safe_open
 
-from ros2_oneformer3d import InputError
+from ros2_oneformer3d import InputError, Segmenter
 from ros2_oneformer3d.checkpoints import load_checkpoint, save_checkpoint
 from ros2_oneformer3d.checkpoints.sources import BUNDLED
+from ros2_oneformer3d.model.config import ROBOT
 
 
 def test_the_bundled_model_is_small_and_says_what_it_is():
     checkpoint = load_checkpoint("robot")
-    assert BUNDLED["robot"].stat().st_size <= 10_000_000
+    assert BUNDLED["robot"].stat().st_size <= 12_000_000
     assert "Sweet Home 3D" in checkpoint.licence
     assert checkpoint.model.config.class_names[:3] == ("wall", "floor", "cabinet")
-    assert checkpoint.model.config.class_names[19:] == ("otherfurniture", "ceiling", "other")
-    assert checkpoint.model.config.things == list(range(2, 20))
+    assert checkpoint.model.config.class_names[19:22] == ("otherfurniture", "ceiling", "other")
+    assert " ".join(checkpoint.model.config.class_names[22:]) == "person screen lamp plant pillow box stairs item"
+    assert checkpoint.model.config == ROBOT
+    assert checkpoint.model.config.things == [*range(2, 20), *range(22, 30)]
 
 
 def test_saving_loses_nothing(tmp_path):
@@ -52,3 +58,14 @@ def test_a_cut_off_or_missing_file_is_refused(tmp_path):
         load_checkpoint(tmp_path / "half")
     with pytest.raises(InputError, match=r"neither a file nor one of robot, scannet"):
         load_checkpoint("robto")
+
+
+def test_a_checkpoint_of_release_0_2_opens_whole_and_reads_no_image(tmp_path, frame):
+    """The file has the metadata, names and shapes of that release's bundled model."""
+    stored = json.loads(Path(__file__).with_name("checkpoint_of_0_2.json").read_text())
+    weights = {name: torch.full(shape, 0.01) for name, shape in stored["shapes"].items()}
+    safetensors.torch.save_file(weights, tmp_path / "old", stored["metadata"])
+    segmenter = Segmenter.load(tmp_path / "old", "cpu", engine="torch")
+    assert segmenter.model.state_dict().keys() == weights.keys()
+    assert len(segmenter.config.classes) == 22
+    assert "image" not in segmenter.segment(frame.xyz, frame.rgb, viewpoint=frame.viewpoint).seconds

@@ -165,9 +165,9 @@ def test_the_network_is_told_the_known_height(segmenter, monkeypatch, known, hei
     told = []
     describe = segmenter_module.describe
 
-    def spy(keys, point_voxel, xyz, rgb, config, has_floor, groups):
+    def spy(keys, point_voxel, xyz, rgb, config, has_floor, *more):
         told.append((has_floor, float(xyz[:, 2].median())))
-        return describe(keys, point_voxel, xyz, rgb, config, has_floor, groups)
+        return describe(keys, point_voxel, xyz, rgb, config, has_floor, *more)
 
     monkeypatch.setattr(segmenter_module, "describe", spy)
     shot = shoot(TABLE_TOP, 1.3, 60)

@@ -28,7 +28,7 @@ def new_world(frame="map"):
 
 @pytest.fixture(scope="module")
 def views():
-    thinned = [(camera, truth.thinned(0.05)) for camera, truth in tour(1_000_000, FRAMES, {}, width=96)]
+    thinned = [(camera, truth.thinned(0.05)) for camera, truth in tour(1_000_000, FRAMES, width=96)]
     return [
         (Pose(camera.rotation, camera.position), labelled(truth.xyz.astype(float), truth.label, truth.instance))
         for camera, truth in thinned
@@ -43,7 +43,7 @@ def drive(views, jump=HERE, jump_at=FRAMES, stride=1):
 
     def locate(header):
         place = (header.stamp / 1e9 - start) / PERIOD * stride
-        before = min(int(place), FRAMES - 2)
+        before = min(int(place), len(views) - 2)
         first, second = views[before][0], views[before + 1][0]
         pose = first @ (first.inverse() @ second).scaled(place - before)
         return fix_at(jump @ pose if place > jump_at - 0.3 else pose)

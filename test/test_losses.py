@@ -59,7 +59,7 @@ def test_the_released_loss_equals_its_definition_scene_by_scene(prepared):
                 depth.classes[scene, real],
                 depth.masks[scene, real, :tokens],
             )
-            wanted, pairs = torch.full((len(own),), 18), []
+            wanted, pairs = torch.full((len(own),), 26), []
             for number in range(1, targets.counts[scene] + 1):
                 truth, label = (targets.owner[scene, :tokens] == number).float(), targets.classes[scene, number]
                 bce = functional.binary_cross_entropy_with_logits(masks, truth.expand_as(masks), reduction="none").mean(
@@ -70,7 +70,7 @@ def test_the_released_loss_equals_its_definition_scene_by_scene(prepared):
                     best = torch.where(truth[own] > 0, bce + dice - 0.5 * classes.softmax(1)[:, label], 1e8).argmin()
                     wanted[best] = label
                     pairs.append(bce[best] + dice[best] * (4 if depth is output.depths[-1] else 1))
-            expected += 0.5 * functional.cross_entropy(classes, wanted, torch.tensor([1.0] * 18 + [0.1])) + sum(
+            expected += 0.5 * functional.cross_entropy(classes, wanted, torch.tensor([1.0] * 26 + [0.1])) + sum(
                 pairs
             ) / len(pairs)
             if depth is output.depths[-1]:
@@ -87,7 +87,7 @@ def test_denoising_leaks_neither_to_matching_queries_nor_between_groups(prepared
     hints, _ = make_hints(targets, batch.pool(batch.centroids), Denoising(pairs=30))
     in_first = hints.groups == 0
     other = replace(
-        hints, classes=torch.where(in_first, 17 - hints.classes, hints.classes), masks=hints.masks ^ in_first[..., None]
+        hints, classes=torch.where(in_first, 25 - hints.classes, hints.classes), masks=hints.masks ^ in_first[..., None]
     )
 
     def last(given):

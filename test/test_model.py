@@ -77,7 +77,7 @@ def test_farthest_points_start_at_the_rim_skip_padding_and_cycle():
 
 
 def test_queries_go_to_things_and_reach_small_ones():
-    logits = torch.zeros(1, 22, 2000)
+    logits = torch.zeros(1, 30, 2000)
     logits[0, WALL, :1500], logits[0, TABLE, 1500:1990], logits[0, CHAIR, 1990:] = 20, 20, 20
     config, is_token = ModelConfig(), torch.ones(1, 2000, dtype=torch.bool)
     chosen = selection.likely_things(logits, torch.tensor(config.things), is_token, config.queries, False)[0][0]

@@ -11,7 +11,7 @@ from oneformer3d_training.scenes import load_scene
 from ros2_oneformer3d.classes import load_classes
 
 
-def loaded(path, classes="robot"):
+def loaded(path, classes="robot-0.2"):
     return load_scene(Path(path), [c.name for c in load_classes(classes)])
 
 

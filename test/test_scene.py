@@ -35,7 +35,7 @@ def see(world, result, pose=HERE, times=1):
 def test_ids_hold_on_a_tour(world, has_pose):
     robot = Camera(world)
     history = {}
-    for number, (camera, truth) in enumerate(tour(1_000_000, 90, {}, width=96)):
+    for number, (camera, truth) in enumerate(tour(1_000_000, 90, width=96)):
         truth = truth.thinned(0.05)
         pose = Pose(camera.rotation, camera.position + 5e6) if has_pose else None
         tracked = robot.see(labelled(truth.xyz.astype(float), truth.label, truth.instance), pose)
@@ -46,8 +46,8 @@ def test_ids_hold_on_a_tour(world, has_pose):
     gaps, changes = np.concatenate([np.diff(sightings, axis=0).reshape(-1, 2) for sightings in history.values()]).T
     assert (gaps > 10).sum() >= 3
     assert np.mean(changes[gaps == 1] != 0) < 0.03
-    if has_pose:  # The far end of a wide door has an id of its own until the rest comes into view.
-        assert all(sightings[0][1] == sightings[-1][1] for sightings in history.values())
+    if has_pose:  # The far end of a counter has a newer id of its own until the rest comes into view.
+        assert all(sightings[0][1] >= sightings[-1][1] for sightings in history.values())
     assert (len(world.objects()) >= len(history)) == has_pose
     assert not robot.jumps
     assert not world.problems()

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ def degrees_between(a, b):
 def test_labels_a_room_that_it_never_saw(result, frame, truth, true_up):
     valid = np.isfinite(frame.xyz).all(1)
     assert np.mean(result.label[valid] == truth.label[valid]) > 0.8
-    assert {"table", "door", "bookshelf"} <= {item.name for item in result.instances}
+    assert {"chair", "sofa", "door", "picture"} <= {item.name for item in result.instances}
     assert degrees_between(result.up, true_up) < 2
 
 
@@ -145,6 +146,7 @@ def test_running_a_model_imports_neither_ros_nor_training():
 def test_a_real_office(segmenter, real_clouds):
     cloud = read_cloud(real_clouds / "office1.pcd")
     office = segmenter.segment(cloud.xyz, cloud.rgb)
-    names = np.array([*office.class_names, ""])[np.minimum(office.label, 22)].reshape(480, 640)
+    names = np.array([*office.class_names, ""])[np.minimum(office.label, len(office.classes))].reshape(480, 640)
     assert (names[450, 330], names[80, 200], names[390, 200]) == ("floor", "wall", "chair")
-    assert size_of_work(segmenter, cloud)[1] < 11e9
+    assert size_of_work(segmenter, replace(cloud, rgb=None))[1] < 11e9
+    assert size_of_work(segmenter, cloud)[1] < 33e9  # The image encoder takes 22e9.

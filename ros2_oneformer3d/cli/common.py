@@ -14,6 +14,10 @@ T = TypeVar("T")
 Model = Annotated[str, typer.Option(help="robot, scannet, scannet200, s3dis, or the path of a checkpoint.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Engine = Annotated[str, typer.Option(help="Of sparse convolution: auto, numba, triton, spconv or torch.")]
+LabelledWith = Annotated[
+    str | None,
+    typer.Option(help="The classes by which PLY and PCD files are numbered: robot, robot-0.2, or a list's path."),
+]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes; by default, one for each core.")]
 
 # Paths and class names are the user's text, never markup.

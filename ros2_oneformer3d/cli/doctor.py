@@ -63,6 +63,8 @@ def _findings(topic: str | None, world_frame: str, seconds: float, model: str, d
         yield "FAULT", str(error)
         return
     yield finding
+    if segmenter.image_encoder and segmenter.image_encoder.problem:
+        yield "note", segmenter.image_encoder.problem
     for name, consequence in _ROS_PARTS.items():
         package, is_missing = name.partition(".")[0], _import_problem(name)
         level = "FAULT" if topic and name == "rclpy" else "note"

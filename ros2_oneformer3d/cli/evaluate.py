@@ -1,6 +1,7 @@
 """`oneformer3d evaluate`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from rich.table import Column, Table
 
 from ..errors import InputError
 from ..tuning import tune_process
-from .common import Device, Engine, console, with_progress
+from .common import Device, Engine, LabelledWith, console, with_progress
 
 
 def evaluate(
@@ -19,6 +20,7 @@ def evaluate(
         typer.Option(help="A name or a checkpoint; robot by default. For cross-validation, one for each folder."),
     ] = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A class whose points count as unlabelled.")] = None,
+    labelled_with: LabelledWith = None,
     as_authors: Annotated[
         bool, typer.Option("--as-authors", help="Follow the OneFormer3D code's protocol, quirks included.")
     ] = False,
@@ -34,7 +36,7 @@ def evaluate(
     """Score a model, in percent, over the classes that are present."""
     tune_process()
     from oneformer3d_training.evaluate import Evaluation, Protocol, predictions
-    from oneformer3d_training.scenes import find_scenes
+    from oneformer3d_training.scenes import find_scenes, label_names
     from oneformer3d_training.submission import write_submission
 
     from ..segmenter import Segmenter
@@ -46,6 +48,8 @@ def evaluate(
     evaluation = None
     for name, paths in zip(models, folds, strict=True):
         segmenter = Segmenter.load(name, device, engine=engine)
+        if labelled_with:
+            protocol = replace(protocol, label_names=label_names(labelled_with, segmenter.config.class_names))
         evaluation = evaluation or Evaluation(segmenter.config, protocol)
         if segmenter.config.classes != evaluation.config.classes:
             raise InputError(f"{name} has other classes than {models[0]}")

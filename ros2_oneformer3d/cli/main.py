@@ -23,6 +23,7 @@ def _make_app() -> typer.Typer:
     from .benchmark import benchmark
     from .demo import demo
     from .doctor import doctor
+    from .download import download
     from .evaluate import evaluate
     from .export import export
     from .prepare import prepare
@@ -37,7 +38,7 @@ def _make_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     checked_train = requiring_torch(_TORCH_FOR_TRAINING, train)
-    for command in (segment, demo, simulate, prepare, checked_train, evaluate, benchmark, doctor, export):
+    for command in (segment, demo, simulate, prepare, checked_train, evaluate, benchmark, doctor, download, export):
         app.command()(command)
     return app
 

@@ -21,6 +21,9 @@ def simulate(
     furniture: Annotated[
         Path | None, typer.Option(help="A folder of Sweet Home 3D libraries (.sh3f), to use beside generated shapes.")
     ] = None,
+    assets: Annotated[
+        Path | None, typer.Option(help="A folder with clones of the open textures and objects that the manual lists.")
+    ] = None,
     meshes: Annotated[
         Path | None, typer.Option(help="Your own meshes. The name of a mesh's folder is its class.")
     ] = None,
@@ -29,7 +32,7 @@ def simulate(
     jobs: Jobs = None,
 ) -> None:
     """Make labelled scans and camera frames of random furnished rooms."""
-    from oneformer3d_training.simulator.catalogue import load_catalogue
+    from oneformer3d_training.simulator.assets import load_assets
     from oneformer3d_training.simulator.generate import Simulation
     from oneformer3d_training.simulator.own_meshes import load_own_classes
 
@@ -41,12 +44,13 @@ def simulate(
     for name, of_class in sizes.items():
         width, depth, height = np.mean(of_class, axis=0)
         console.print(f"{name}: {len(of_class)} meshes, on average {width:.2f} x {depth:.2f} m and {height:.2f} m high")
-    catalogue = load_catalogue(furniture) if furniture else {}
+    library = load_assets(furniture, assets)
     options = {
         "frames": frames,
         "path_frames": path_frames,
-        "furniture": sum(map(len, catalogue.values())),
+        "furniture": sum(map(len, library.catalogue.values())),
+        "textures": len(library.textures),
         "meshes": sizes,
     }
     seeds = {f"room{number:06}": number for number in range(seed, seed + rooms)}
-    fill(output, Simulation(frames, path_frames, catalogue, own_classes), seeds, options, jobs)
+    fill(output, Simulation(frames, path_frames, library, own_classes), seeds, options, jobs)

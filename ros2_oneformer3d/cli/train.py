@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import Device, console, with_progress
+from .common import Device, LabelledWith, console, with_progress
 
 if TYPE_CHECKING:
     from oneformer3d_training.train import Run
@@ -27,6 +27,7 @@ def train(
         str | None, typer.Option(help="A file with a class on each line, in place of the model's.")
     ] = None,
     add_class: Annotated[list[str] | None, typer.Option(help="A class to append, as name or name,#rrggbb.")] = None,
+    labelled_with: LabelledWith = None,
     overrides: Annotated[
         list[str] | None, typer.Option("--set", help="Change the recipe, as in model.decoder.layers=2.")
     ] = None,
@@ -37,6 +38,9 @@ def train(
     engine: Annotated[str, typer.Option(help="Of sparse convolution: torch, or on a GPU triton.")] = "torch",
     workers: Annotated[int, typer.Option(min=0, help="Processes that prepare batches.")] = 1,
     threads: Annotated[int, typer.Option(min=0, help="CPU threads; 0 takes the cores that the workers leave.")] = 0,
+    feature_cache: Annotated[
+        Path | None, typer.Option(help="A folder for the images' features, which runs can share.")
+    ] = None,
     save_seconds: Annotated[float, typer.Option(min=0, help="Time between saves.")] = 60,
 ) -> None:
     """Train a model, or fine-tune one. Under torchrun, every process takes part."""
@@ -50,11 +54,17 @@ def train(
     from ..devices import choose_device
 
     torch.set_num_threads(threads or max(torch.get_num_threads() - workers, 1))
-    plan = load_recipe(recipe or ("finetune" if start else "robot"), overrides or (), start, classes, add_class or ())
+    plan = load_recipe(
+        recipe or ("finetune" if start else "robot"), overrides or (), start, classes, add_class or (), labelled_with
+    )
     scenes, held_out = find_scenes(*data), find_scenes(validation) if validation else []
     with joining(choose_device(device)) as process:
         for run in runs(
-            Job(plan, scenes, process, held_out, workers, save_seconds, engine), output, start, stage, steps
+            Job(plan, scenes, process, held_out, workers, save_seconds, engine, feature_cache),
+            output,
+            start,
+            stage,
+            steps,
         ):
             if process.rank == 0:
                 _follow(run)

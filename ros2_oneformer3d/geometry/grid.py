@@ -78,3 +78,13 @@ def look_up_sides(table: np.ndarray, group: Tensor, side: Tensor) -> Tensor:
     entries = torch.empty_like(group)
     loops.look_up_sides(group.contiguous().numpy(), side.contiguous().numpy(), table, entries.numpy())
     return entries
+
+
+def transform(xyz: Tensor, matrix: np.ndarray) -> Tensor:
+    """Apply a (3, 4) affine matrix to (N, 3) float32 points."""
+    motion = xyz.new_tensor(matrix.T)
+    if not has_loops(xyz.device):
+        return (xyz[..., None] * motion[:3]).sum(1) + motion[3]  # A matrix product may round to TF32.
+    moved = torch.empty(xyz.shape)
+    loops.move(xyz.contiguous().numpy().ravel(), tuple(motion.numpy().ravel()), moved.numpy().ravel())
+    return moved

@@ -4,12 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from ..devices import has_loops
 from ..model.config import InputConfig
-from . import loops
+from .grid import transform
 from .ground import GroundPlane
 from .patches import Patches
 from .points import Points
@@ -17,6 +15,11 @@ from .pose import Pose
 from .up import camera_up, scan_ups
 
 _LEAST_AREA_TO_REFINE = 1.0
+_TILT_NOISE, _HEADING_NOISE = np.radians([0.8, 2.0])
+_HEIGHT_NOISE = 0.025
+"""By up to these radians and metres, sensor noise moves the estimates for a camera that stands still."""
+_GRID_PERIOD = 16
+"""Voxels. A shift by a cell of the U-Net's coarsest level leaves every level's grid as it was."""
 
 
 @dataclass(frozen=True)
@@ -43,19 +46,30 @@ class Levelling:
         height = ground.height_of(self.origin) / (self.up @ ground.normal)
         return replace(self, origin=self.origin - height * self.up, has_floor=True)
 
+    def is_close_to(self, other: "Levelling") -> bool:
+        """Whether two estimates for one camera differ by no more than noise, apart from the choice of walls."""
+        turn = self.rotation @ other.rotation.T
+        heading = np.arctan2(turn[1, 0], turn[0, 0])
+        off_heading = abs((heading + np.pi / 4) % (np.pi / 2) - np.pi / 4)
+        off_height = abs(self.up @ (self.origin - other.origin)) if self.has_floor else 0
+        is_aligned = turn[2, 2] > np.cos(_TILT_NOISE) and off_heading < _HEADING_NOISE
+        return bool(is_aligned and self.has_floor == other.has_floor and off_height < _HEIGHT_NOISE)
+
     def apply(self, xyz: Tensor) -> Tensor:
-        motion = xyz.new_tensor(np.vstack([self.rotation.T, -self.rotation @ self.origin]))
-        if not has_loops(xyz.device):
-            return (xyz[..., None] * motion[:3]).sum(1) + motion[3]  # A matrix product may round to TF32.
-        moved = torch.empty(xyz.shape)
-        loops.move(xyz.contiguous().numpy().ravel(), tuple(motion.numpy().ravel()), moved.numpy().ravel())
-        return moved
+        return transform(xyz, np.column_stack([self.rotation, -self.rotation @ self.origin]))
 
 
 def level(
-    points: Points, up: np.ndarray | None, config: InputConfig, known_patches: Patches | None = None
+    points: Points,
+    up: np.ndarray | None,
+    config: InputConfig,
+    known_patches: Patches | None = None,
+    sensor: np.ndarray | None = None,
 ) -> Levelling:
-    """Without `up` it is estimated. The authors' models are only turned upright: a z-up cloud stays as it is."""
+    """Without `up` it is estimated. The authors' models are only turned upright: a z-up cloud stays as it is.
+
+    `sensor` is where a frame that has no viewpoint was found to be seen from.
+    """
     patches = cache(lambda: known_patches or Patches.of(points.xyz))
     viewpoint = points.viewpoint
     if up is None:  # If this is a camera's frame, the camera is at the input's origin.
@@ -63,7 +77,9 @@ def level(
     if config.features != "surface":
         return Levelling(upright(np.eye(3)[2] if up is None else up), np.zeros(3), has_floor=False)
     ups = scan_ups(patches().occupied) if up is None else [up]
-    return replace(_squared_up(patches(), ups[0], viewpoint), other_ups=tuple(ups[1:]))
+    levelling = _squared_up(patches(), ups[0], viewpoint)
+    levelling = _with_steady_grid(levelling, patches(), sensor if viewpoint is None else viewpoint, config)
+    return replace(levelling, other_ups=tuple(ups[1:]))
 
 
 def _squared_up(patches: Patches, up: np.ndarray, viewpoint: np.ndarray | None) -> Levelling:
@@ -75,13 +91,38 @@ def _squared_up(patches: Patches, up: np.ndarray, viewpoint: np.ndarray | None) 
     else:
         floor = patches.floor(up, viewpoint)
     rotation = upright(up)
-    heading = patches.wall_heading(rotation)
-    cos, sin = np.cos(heading), np.sin(heading)
-    rotation = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ rotation
+    rotation = _turned(rotation, patches.wall_heading(rotation))
     middle = patches.occupied.mean(0, dtype=np.float64)
     return Levelling(
         rotation, middle if floor is None else middle + (floor.height - middle @ up) * up, floor is not None
     )
+
+
+def _with_steady_grid(
+    levelling: Levelling, patches: Patches, sensor: np.ndarray | None, config: InputConfig
+) -> Levelling:
+    """Tie the grid to the cloud and its sensor, so that neither the input's axes nor noise moves it.
+
+    The walls leave four headings open, and the network's answer depends a little on which it is shown.
+    """
+    if sensor is None:
+        offsets = (patches.occupied - levelling.origin) @ levelling.rotation[:2].T
+        ahead = np.square(offsets).sum(1) @ offsets  # the side to which the scan is skewed
+        origin = levelling.origin
+    else:
+        from_sensor = levelling.rotation @ (levelling.origin - sensor)
+        ahead = levelling.rotation[:2] @ (patches.occupied.mean(0) - sensor)
+        period = config.voxel_size * _GRID_PERIOD
+        snapped = np.round(from_sensor / period) * period
+        snapped[2] = from_sensor[2] if levelling.has_floor else snapped[2]
+        origin = sensor + snapped @ levelling.rotation
+    quarter_turns = round(np.arctan2(ahead[1], ahead[0]) / (np.pi / 2))
+    return replace(levelling, rotation=_turned(levelling.rotation, quarter_turns * np.pi / 2), origin=origin)
+
+
+def _turned(rotation: np.ndarray, heading: float) -> np.ndarray:
+    cos, sin = np.cos(heading), np.sin(heading)
+    return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ rotation
 
 
 def upright(up: np.ndarray) -> np.ndarray:

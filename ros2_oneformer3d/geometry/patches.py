@@ -8,11 +8,12 @@ from torch import Tensor
 
 from ..devices import on_host
 from ..sparse.tables import neighbour_table
-from .grid import mean_by, voxelise
+from .grid import mean_by, transform, voxelise
 from .surfaces import flat_normals, normal_tensors
 
 _EDGE = 0.09
 _MOST_POINTS = 60_000
+_POINTS_FOR_AXES = 2000
 _LEAST_FLOOR_AREA = 0.25
 
 
@@ -33,12 +34,15 @@ class Patches:
     @classmethod
     def of(cls, xyz: Tensor) -> "Patches":
         xyz = xyz[:: 1 + len(xyz) // _MOST_POINTS]
-        keys, voxel = voxelise(xyz, _EDGE)
-        centroids = mean_by(xyz, voxel, len(keys))
+        frame = _principal_frame(xyz)
+        local = transform(xyz, frame)
+        keys, voxel = voxelise(local, _EDGE)
         neighbours = neighbour_table(keys)
-        normals, is_flat = flat_normals(normal_tensors(centroids, neighbours))
+        normals, is_flat = flat_normals(normal_tensors(mean_by(local, voxel, len(keys)), neighbours))
+        centroids = mean_by(xyz, voxel, len(keys))
         is_isolated = (neighbours >= 0).sum(0) == 1
-        return cls(on_host(centroids), on_host(centroids[is_flat]), on_host(normals[is_flat]), int(is_isolated.sum()))
+        in_input_axes = on_host(normals[is_flat]) @ frame[:, :3].astype(np.float32)
+        return cls(on_host(centroids), on_host(centroids[is_flat]), in_input_axes, int(is_isolated.sum()))
 
     def agreement(self, ups: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
         """For (U, 3) directions: how nearly level, and how nearly upright, each patch is, as (U, P) from 0 to 1."""
@@ -88,3 +92,16 @@ class Patches:
         for _ in range(3):
             heading = np.angle(votes @ np.exp(4 * np.cos(np.angle(votes) - heading)))
         return float(heading) / 4
+
+
+def _principal_frame(xyz: Tensor) -> np.ndarray:
+    """(3, 4), to the cloud's principal axes about its mean. A grid there does not depend on the input's axes."""
+    sample = on_host(xyz[:: 1 + len(xyz) // _POINTS_FOR_AXES]).astype(np.float64)
+    middle = sample.mean(0)
+    offsets = sample - middle
+    axes = np.linalg.eigh(offsets.T @ offsets)[1].T
+    along = offsets @ axes.T
+    skew = (along * along * along).sum(0)
+    axes *= np.where(skew < 0, -1, 1)[:, None]
+    # Half a cell's shift keeps a cloud that is one plane in one layer of cells.
+    return np.column_stack([axes, _EDGE / 2 - axes @ middle])

@@ -37,6 +37,11 @@ class CleanCloud:
     sensor: np.ndarray | None
     """Where the cloud was seen from, in the frame of `points.xyz`. None for a scan."""
 
+    @property
+    def kept_index(self) -> Tensor:
+        """Each kept point's place in the input."""
+        return self.points.index if self.is_speckle is None else self.points.index[~self.is_speckle]
+
     @classmethod
     def of(cls, points: Points, needs_patches: bool) -> "CleanCloud":
         """Only a cloud with a viewpoint is cleaned. With `needs_patches`, a camera's frame is known without one."""

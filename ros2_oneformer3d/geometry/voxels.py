@@ -27,6 +27,8 @@ class Voxels:
     centroids: Tensor  # (V, 3)
     features: Tensor  # (V, channels)
     tokens: Tokens
+    pixels: Tensor | None = None  # (V, 3) in a camera frame, the mean image coordinates and depth
+    patches: Tensor | None = None  # (rows, columns, 384) the image encoder's features
 
 
 def find_voxels(xyz: Tensor, config: InputConfig, is_limited: bool = True) -> tuple[Tensor, Tensor]:
@@ -59,10 +61,23 @@ def describe(
     config: InputConfig,
     has_floor: bool = False,
     superpoints: Tensor | None = None,
+    pixels: Tensor | None = None,
+    is_on_surface: Tensor | None = None,
 ) -> tuple[Voxels, Tensor]:
-    """The voxels, and each point's token. `rgb` is in 0..255; what is unknown gives features of zero."""
-    centroids, neighbours = mean_by(xyz, point_voxel, len(keys)), neighbour_table(keys)
-    colours = None if rgb is None else mean_by(rgb, point_voxel, len(keys))
+    """The voxels, and each point's token. `rgb` is in 0..255; what is unknown gives features of zero.
+
+    `pixels` are the (N, 3) image coordinates and depths of a camera frame's points. A point that is not
+    `is_on_surface` gets its voxel's token, but adds nothing to its features.
+    """
+    group = point_voxel if is_on_surface is None else point_voxel.where(is_on_surface, len(keys))
+
+    def voxel_means(values: Tensor) -> Tensor:
+        return mean_by(values, group, len(keys) + 1)[:-1]
+
+    centroids = voxel_means(xyz)
+    colours = None if rgb is None else voxel_means(rgb)
+    voxel_pixels = None if pixels is None else voxel_means(pixels)
+    neighbours = neighbour_table(keys)
     features = centroids.new_zeros(len(keys), CHANNELS[config.features])
     if config.features == "surface" or config.pooling == "cells":
         normals = normal_tensors(centroids, neighbours)
@@ -83,10 +98,20 @@ def describe(
         point_token = distinct(superpoints)[1]
         tokens = Tokens.of_points(point_token, point_voxel)
     else:
-        # A cell's voxels are pooled by the axis that they face, so a table's foot does not merge with the floor.
-        tokens = Tokens.of_voxels(distinct(pack(unpack(keys) // config.cell_voxels) * 4 + normals[:, :3].argmax(1))[1])
+        tokens = Tokens.of_voxels(_cell_tokens(keys, normals, voxel_pixels, config))
         point_token = tokens.token.index_select(0, point_voxel)
-    return Voxels(keys, neighbours, centroids, features, tokens), point_token
+    return Voxels(keys, neighbours, centroids, features, tokens, voxel_pixels), point_token
+
+
+def _cell_tokens(keys: Tensor, normals: Tensor, pixels: Tensor | None, config: InputConfig) -> Tensor:
+    """Each voxel's token: a cubic cell, which is smaller near a camera."""
+    side = torch.full_like(keys, config.cell_voxels)
+    if pixels is not None:
+        for depth in config.finer_within:
+            side = torch.where(pixels[:, 2] < depth, (side // 2).clamp(min=1), side)
+    corners = unpack(keys) // side[:, None] * side[:, None]
+    # A cell's voxels are pooled by the axis that they face, so a table's foot does not merge with the floor.
+    return distinct(pack(corners) * 4 + normals[:, :3].argmax(1))[1]
 
 
 def _fill_surface(features: Tensor, offsets: Tensor, normals: Tensor, height: Tensor | None) -> None:

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -11,6 +11,7 @@ from ..devices import wait_for
 from ..errors import InputError, first_line
 from ..geometry.voxels import Voxels, describe, find_voxels
 from ..model.config import ModelConfig
+from ..model.image_encoder import FEATURE_WIDTH
 from ..model.network import OneFormer3D
 from ..sparse.engines import installed_engines
 from .runner import Runner
@@ -62,7 +63,9 @@ def choose_runner(model: OneFormer3D, device: torch.device, engine: str) -> Choi
             _log.warning("the %s engine %s", name, trials[name])
     choice = Choice(runners[min(seconds, key=seconds.__getitem__)], trials)
     for edge in _WARM_UP_EDGES if choice.runner.replays else ():
-        choice.runner.run(choice.runner.prepare(trial_scene(model.config, edge, 0, device)))
+        scene = trial_scene(model.config, edge, 0, device)
+        for variant in (scene, replace(scene, patches=None)):  # Frames with and without an image have their own graphs.
+            choice.runner.run(choice.runner.prepare(variant))
     _log.info("using %s", choice)
     return choice
 
@@ -78,8 +81,16 @@ def trial_scene(model: ModelConfig, edge: int, phase: float, device: torch.devic
         (torch.cat([u, u + edge]) // 6 * edge + v.repeat(2) // 6).long() if config.pooling == "superpoints" else None
     )
     scene = describe(*find_voxels(xyz, config, is_limited=False), xyz, rgb, config, True, groups)[0]
+    if model.image:
+        scene = _with_trial_image(scene, model.image.patches, phase)
     is_too_large = model.queries.selection == "all" and scene.tokens.count > model.queries.count
     return trial_scene(model, edge // 2, phase, device) if is_too_large and edge > 1 else scene
+
+
+def _with_trial_image(scene: Voxels, patches: int, phase: float) -> Voxels:
+    """One row of made-up features, which the voxels sample along their x."""
+    features = torch.arange(patches * FEATURE_WIDTH, device=scene.keys.device).add(phase).sin()
+    return replace(scene, pixels=scene.centroids.sin(), patches=features.view(1, patches, FEATURE_WIDTH))
 
 
 def _is_candidate(name: str, device: torch.device) -> bool:

@@ -17,6 +17,7 @@ from .labelled import Labelled
 _NEAR_PLANE = 0.03  # Metres. The voxels this near a guessed ground are asked whether it is one.
 _LEAST_AGREEMENT = 0.3  # The network calls nearly all of a real floor floor, and little of a bed or a desk.
 _LEAST_CONFIDENCE = 0.5  # Of a point that is floor by its place, whatever the network thought.
+_LEAST_RUNNER_UP = 0.05  # A class that is less probable is no opinion at all, and the part is `other`.
 _LEAST_SHARE_LEFT = 0.2  # Of an object's points. Less than this is the rim of a patch of ground.
 
 
@@ -81,7 +82,7 @@ def _part_labels(
     if floor >= 0:
         others = probabilities.copy()
         others[:, floor] = -1
-        semantic = np.where(is_ground, floor, np.where(semantic == floor, others.argmax(1), semantic))
+        semantic = np.where(is_ground, floor, np.where(semantic == floor, _second_best(others, config), semantic))
         instance = _objects_left(instance, is_ground | (label == floor), points)
         label = np.where(instance > 0, label, semantic)
         of_class = np.where(semantic == NO_LABEL, 0, others.max(1))
@@ -89,6 +90,14 @@ def _part_labels(
         confidence = np.where(instance > 0, confidence, of_class)
     labels = TokenLabels.of(semantic, instance, label, confidence, probabilities)
     return replace(labels, is_ground=np.append(is_ground, False))
+
+
+def _second_best(others: np.ndarray, config: ModelConfig) -> np.ndarray:
+    """The class of a part that looks like floor but is off the ground, from its probabilities without the floor's."""
+    best = others.argmax(1)
+    if "other" not in config.class_names:
+        return best
+    return np.where(others.max(1) >= _LEAST_RUNNER_UP, best, config.class_names.index("other"))
 
 
 def _objects_left(instance: np.ndarray, is_lost: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from ..geometry.points import Points
 from ..geometry.voxels import Voxels
 from ..model.config import ModelConfig
 from ..model.decoder import Prediction
+from ..model.outlines import refine_outlines
 from ..model.postprocess import assemble, class_probabilities, score_masks
 from ..result import FLOOR, Instance, Proposals, Result, TokenLabels
 
@@ -43,12 +44,21 @@ class Labelled:
         point_voxel: Tensor,
         min_score: float,
         config: ModelConfig,
+        may_move_voxels: bool,
     ) -> "Labelled":
+        """Voxels may move between tokens unless those are superpoints, whose points must be labelled together."""
         token_points, pairs = torch.bincount(point_token), voxels.tokens
         scored = score_masks(prediction, token_points, config)
         probabilities = class_probabilities(prediction, scored, config)
         token_areas = torch.bincount(pairs.token) * config.input.voxel_size**2
         panoptic = assemble(probabilities, scored, token_areas, min_score, config)
+        if may_move_voxels and prediction.voxel_classes is not None:
+            voxel_token = refine_outlines(
+                pairs.token, voxels.neighbours, panoptic.label, prediction.voxel_classes, config.output.outline_margin
+            )
+            pairs = replace(pairs, token=voxel_token)
+            point_token = voxel_token.index_select(0, point_voxel)
+            token_points = torch.bincount(point_token)
         labels = panoptic.semantic, panoptic.instance, panoptic.label, panoptic.confidence, probabilities
         return cls(
             TokenLabels.of(*map(on_host, labels)),
@@ -113,6 +123,7 @@ class Labelled:
             levelling.up,
             seconds,
             ground and replace(ground, point=ground.point + points.origin),
+            levelling,
         )
 
     def _instances(self, levelling: Levelling, config: ModelConfig) -> list[Instance]:

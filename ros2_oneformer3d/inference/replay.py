@@ -21,6 +21,7 @@ class Bucket:
     levels: tuple[int, ...]
     tokens: int
     pairs: int
+    patches: int = 0
 
     @classmethod
     def holding(cls, batch: Batch) -> "Bucket":
@@ -32,10 +33,11 @@ class Bucket:
             tuple(max(voxels >> level, _LEAST_OF_A_LEVEL) for level in range(len(sizes))),
             _power_of_two(max(batch.is_token.shape[1], _LEAST_TOKENS)),
             voxels if pairs == sizes[0] else _power_of_two(max(pairs, 2 * voxels)),
+            _power_of_two(len(batch.image.patches)) if batch.image else 0,
         )
 
     def pad(self, batch: Batch) -> Batch:
-        return batch.padded(self.levels, self.tokens, self.pairs)
+        return batch.padded(self.levels, self.tokens, self.pairs, self.patches)
 
 
 class Replayer:
@@ -59,7 +61,7 @@ class Replayer:
                 self._graphs[bucket] = self._record(lambda: self._network(inputs)), inputs
             replay, inputs = self._graphs[bucket]
             torch._foreach_copy_(inputs.tensors(), bucket.pad(batch).tensors())
-            return _without_padding(replay(), batch.is_token.shape[1])
+            return _without_padding(replay(), batch.is_token.shape[1], len(batch.features))
 
     def _record(self, work: Callable[[], Output]) -> Callable[[], Output]:
         """The graphs share their memory, so an output is good only until the next replay."""
@@ -74,11 +76,20 @@ class Replayer:
         return replay
 
 
-def _without_padding(output: Output, tokens: int) -> Output:
+def _without_padding(output: Output, tokens: int, voxels: int) -> Output:
     """A copy of the parts that inference reads."""
     last = output.depths[-1].rows(output.queries.is_real[0].nonzero()[:, 0])
-    semantic = None if last.semantic is None else last.semantic[..., :tokens].clone()
-    last = replace(last, masks=last.masks[..., :tokens], semantic=semantic)
+    semantic, image_classes = (
+        None if logits is None else logits[..., :tokens].clone() for logits in (last.semantic, last.image_classes)
+    )
+    voxel_classes = None if last.voxel_classes is None else last.voxel_classes[:voxels].clone()
+    last = replace(
+        last,
+        masks=last.masks[..., :tokens],
+        semantic=semantic,
+        image_classes=image_classes,
+        voxel_classes=voxel_classes,
+    )
     return replace(output, depths=[last], tokens=output.tokens[:, :tokens].clone())
 
 

@@ -14,6 +14,7 @@ from ..sparse.pyramid import SCENE_SPACING, Pyramid
 from ..sparse.tables import ABSENT
 from ..sparse.torch_engine import TorchLinks, padded_size
 from .config import BackboneConfig
+from .image_head import ImageBatch
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Batch:
     slot: Tensor  # the token, as an index into the flattened (B, M)
     share: Tensor
     has_padding: bool
+    image: ImageBatch | None = None
 
     @classmethod
     def of(cls, scenes: Sequence[Voxels], config: BackboneConfig, engine: Engine = TorchLinks) -> "Batch":
@@ -51,9 +53,10 @@ class Batch:
             slot,
             torch.cat([scene.tokens.share for scene in scenes]),
             len(scenes) > 1,
+            ImageBatch.of(scenes),
         )
 
-    def padded(self, levels: Sequence[int], tokens: int, pairs: int) -> "Batch":
+    def padded(self, levels: Sequence[int], tokens: int, pairs: int, patches: int = 0) -> "Batch":
         """A copy of one scene. There must be as many pairs as voxels exactly if there are now."""
 
         def pad(tensor: Tensor, rows: int) -> Tensor:
@@ -61,6 +64,9 @@ class Batch:
 
         # Spare pairs weigh nothing, and are spread out so that their additions do not queue for one token.
         spare_slots = torch.arange(pairs - len(self.slot), device=self.slot.device) % tokens
+        image = self.image and ImageBatch(
+            pad(self.image.patches, patches), pad(self.image.index, levels[0]), pad(self.image.weight, levels[0])
+        )
         return Batch(
             pad(self.features, levels[0]),
             pad(self.centroids, levels[0]),
@@ -70,6 +76,7 @@ class Batch:
             torch.cat([self.slot, spare_slots]),
             pad(self.share, pairs),
             has_padding=True,
+            image=image,
         )
 
     def tensors(self) -> list[Tensor]:
@@ -81,6 +88,7 @@ class Batch:
             self.slot,
             self.share,
             *self.pyramid.tensors(),
+            *([self.image.patches, self.image.index, self.image.weight] if self.image else []),
         ]
 
     def pool(self, features: Tensor) -> Tensor:
@@ -94,3 +102,9 @@ class Batch:
         for parents in self.pyramid.parents[:level]:
             voxel = parents.index_select(0, voxel)
         return features.index_select(0, voxel).unflatten(0, self.is_token.shape)
+
+    def around_voxels(self, features: Tensor, level: int) -> Tensor:
+        """(voxels of a coarser level, C) to (V, C): for each voxel of the finest level, the one that holds it."""
+        for parents in reversed(self.pyramid.parents[:level]):
+            features = features.index_select(0, parents)
+        return features

@@ -1,9 +1,21 @@
-"""Every size and switch of a model. A checkpoint carries its own; the defaults are the bundled model's."""
+"""Every size and switch of a model. A checkpoint carries its own.
+
+A key that a checkpoint lacks takes its default, so a later feature is off by default. `ROBOT` is the bundled model.
+"""
 
 from difflib import get_close_matches
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from ..classes import NO_LABEL, ROBOT_CLASSES, ObjectClass
 
@@ -30,6 +42,22 @@ class InputConfig(Settings):
     pooling: Literal["cells", "superpoints", "none"] = "cells"
     """What a token is. Superpoints that the caller gives take the place of the first two."""
     cell_voxels: PositiveInt = 4
+    finer_within: tuple[PositiveFloat, ...] = ()
+    """In a camera frame, a cell's side is halved within each of these depths, so that small things get tokens."""
+    least_coverage: float = Field(0, ge=0, lt=1)
+    """In a camera frame, a voxel that stops a smaller share of its rays holds flying pixels, and is left out."""
+
+
+class ImageConfig(Settings):
+    encoder: Literal["dinov2-small"] = "dinov2-small"
+    patches: int = Field(432, ge=16, le=4096)
+    """The image's size, in patches of 14 pixels a side. 432 is 336 x 252 pixels."""
+    hidden_width: PositiveInt = 384
+    """Of the classifier that names each patch from the image alone."""
+    width: PositiveInt = 64
+    """How many features the image adds to each token."""
+    weight: NonNegativeFloat = 1.0
+    """Of the classifier's log-probabilities, which are added to the decoder's logits outside training."""
 
 
 class BackboneConfig(Settings):
@@ -41,6 +69,8 @@ class BackboneConfig(Settings):
     context_level: NonNegativeInt = 2
     """A token also reads the voxel around it at this level. 0, as in the papers, adds nothing."""
     norm_momentum: float = Field(0.02, gt=0, le=1)
+    voxel_classifier: bool = False
+    """Whether each voxel gets class logits of its own, by which outlines are drawn finer than the tokens."""
     drops_odd_edge: bool = False
     """As spconv does: where a level's extent is odd, its last slab sends nothing down."""
 
@@ -90,14 +120,21 @@ class OutputConfig(Settings):
     """A proposal needs more input points than this."""
     proposal_votes: NonNegativeFloat = 1.5
     """How much proposals add to their class's probability, which keeps a flat thing from breaking into patches."""
+    outline_margin: PositiveFloat = 1.0
+    """With a voxel classifier, by how many logits a voxel must prefer a neighbouring token's class to join it."""
     min_score: float = Field(0.3, ge=0, le=1)
     min_object_area: NonNegativeFloat = 0.04
     """Square metres of visible surface, counted in voxels so that it does not depend on the cloud's density."""
+    small_classes: tuple[str, ...] = ()
+    min_small_object_area: NonNegativeFloat = 0.01
+    """It takes the place of `min_object_area` for the small classes. A mug shows about this much."""
 
 
 class ModelConfig(Settings):
     classes: tuple[ObjectClass, ...] = Field(ROBOT_CLASSES, min_length=2, max_length=NO_LABEL)
     input: InputConfig = InputConfig()
+    image: ImageConfig | None = None
+    """With it, the tokens of a coloured camera frame also read a frozen image encoder's features."""
     backbone: BackboneConfig = BackboneConfig()
     queries: QueryConfig = QueryConfig()
     decoder: DecoderConfig = DecoderConfig()
@@ -112,6 +149,7 @@ class ModelConfig(Settings):
             "at least one class must be a thing": bool(self.things),
             "backbone.context_level must be a level of a unet, or 0": backbone.context_level
             < (len(backbone.widths) if backbone.kind == "unet" else 1),
+            "a voxel classifier needs a context level": bool(backbone.context_level) or not backbone.voxel_classifier,
             "decoder.width must be a multiple of twice decoder.heads": decoder.width % (2 * decoder.heads) == 0,
             "selecting things or none needs semantic queries": has_class_queries
             or queries.selection not in ("things", "none"),
@@ -143,3 +181,11 @@ class ModelConfig(Settings):
     def instance_classes(self) -> list[int]:
         """The class of each instance logit."""
         return list(range(len(self.classes))) if self.decoder.stuff_has_instances else self.things
+
+
+ROBOT = ModelConfig(
+    input=InputConfig(finer_within=(2.5, 1.2), least_coverage=0.05),
+    image=ImageConfig(),
+    backbone=BackboneConfig(voxel_classifier=True),
+    output=OutputConfig(small_classes=("item", "lamp", "plant", "box")),
+)

@@ -36,6 +36,8 @@ class Prediction:
     masks: Tensor  # (B, Q, M)
     centres: Tensor | None  # (B, Q, 3)
     semantic: Tensor | None  # (B, K, M); from a linear head in training, (B, K, selected tokens)
+    voxel_classes: Tensor | None = None  # (V, K) from shape and image together, outside training
+    image_classes: Tensor | None = None  # (B, K, M) from the image alone, outside training
 
     def rows(self, queries: slice | Tensor) -> "Prediction":
         parts = {name: getattr(self, name) for name in ("classes", "quality", "masks", "centres")}
@@ -50,6 +52,8 @@ class Output:
     tokens: Tensor  # (B, M, inputs) as the decoder got them
     positions: Tensor  # (B, M, 3)
     votes: Tensor | None  # (B, M, 3) where each token puts its object's centre
+    shape_logits: Tensor | None = None  # (V, K) each voxel's class, from the backbone alone
+    image_logits: Tensor | None = None  # (V, K) the same from the image alone; zero in a scene that has none
 
 
 class Decoder(nn.Module):
@@ -83,13 +87,24 @@ class Decoder(nn.Module):
             self.hint_queries = nn.Embedding(len(model.instance_classes), width)
 
     def forward(
-        self, tokens: Tensor, positions: Tensor, is_token: Tensor, has_padding: bool, hints: Hints | None = None
+        self,
+        tokens: Tensor,
+        positions: Tensor,
+        is_token: Tensor,
+        has_padding: bool,
+        hints: Hints | None = None,
+        class_prior: Tensor | None = None,
     ) -> Output:
-        """(B, M, inputs) pooled features, at (B, M, 3) positions."""
+        """Decode (B, M, inputs) pooled features at (B, M, 3) positions.
+
+        The (B, K, M) logits of `class_prior` guide the selection of queries, and add to the last semantic logits.
+        """
         config, memory = self.config, self.memory(tokens)
         mask_features = self.mask_features(tokens) * (config.width**-0.25 if config.scales_masks else 1)
         per_class = self.semantic_queries.repeat(len(tokens), 1, 1) if self._class_queries else memory[:, :0]
         first_guess = self.norm(per_class) @ mask_features.mT
+        if class_prior is not None and self._class_queries:
+            first_guess = first_guess + class_prior
         chosen = self.instance_queries(tokens, memory, positions, is_token, first_guess)
         votes = positions + self.vote_head(tokens) if config.centre_votes else None
         queries, anchors = torch.cat([chosen.content, per_class], 1), chosen.anchors
@@ -130,6 +145,8 @@ class Decoder(nn.Module):
         if config.semantic == "linear":
             own = queries[:, -chosen.content.shape[1] :].chunk(self._patterns, dim=1)[0]
             depths[-1] = replace(depths[-1], semantic=self.semantic_head(self.norm(own)).float().mT)
+        if class_prior is not None and depths[-1].semantic is not None:
+            depths[-1] = replace(depths[-1], semantic=depths[-1].semantic + class_prior)
         return Output(depths, chosen, tokens, positions, votes)
 
     def _masks(self, instance: Tensor, mask_features: Tensor, anchors: Tensor | None, votes: Tensor | None) -> Tensor:

@@ -30,8 +30,12 @@ class Panoptic:
 
 
 def score_masks(prediction: Prediction, token_points: Tensor, model: ModelConfig) -> ScoredMasks:
-    """The best (query, class) pairs, rated by class, expected IoU and sharpness, then by matrix NMS."""
-    config, scores = model.output, prediction.classes[0].softmax(1)[:, :-1]
+    """The best (query, class) pairs, rated by class, expected IoU, the image and sharpness, then by matrix NMS."""
+    config = model.output
+    scores = prediction.classes[0].softmax(1)[:, :-1]
+    if prediction.image_classes is not None:
+        agreement = _image_agreement(prediction.masks[0], prediction.image_classes[0])
+        scores = scores * agreement[:, model.instance_classes]
     if prediction.quality is not None:
         scores = scores * (prediction.quality.sigmoid() if model.decoder.quality == "sigmoid" else prediction.quality).T
     scores, pairs = scores.flatten().topk(min(config.candidates, scores.numel()))
@@ -54,6 +58,12 @@ def score_masks(prediction: Prediction, token_points: Tensor, model: ModelConfig
     inside = soft.gt_(config.mask_threshold)
     kept = (scores > 0) & (inside @ token_points.float() > config.min_points)[mask]
     return ScoredMasks(inside.bool().index_select(0, mask[kept]), labels[kept], scores[kept])
+
+
+def _image_agreement(masks: Tensor, image_classes: Tensor) -> Tensor:
+    """(Q, K): under each of the (Q, M) masks, the image's probability for each class over that for its favourite."""
+    votes = (masks > 0).float() @ image_classes.softmax(0).T
+    return votes / votes.amax(1, keepdim=True).clamp(min=1e-6)
 
 
 def matrix_nms(iou: Tensor, labels: Tensor, scores: Tensor) -> Tensor:
@@ -92,11 +102,21 @@ def assemble(
     )
     area = token_areas.new_zeros(len(masks) + 1).index_add_(0, rank, token_areas)[1:]
     # What a better mask leaves of a duplicate is a rim, not a second object.
-    kept = (area >= model.output.min_object_area) & (area >= _LEAST_SHARE_KEPT * (masks.float() @ token_areas))
+    kept = (area >= area.new_tensor(_least_areas(model))[labels]) & (
+        area >= _LEAST_SHARE_KEPT * (masks.float() @ token_areas)
+    )
     instance, labels, scores = _at(kept.cumsum(0) * kept, rank, 0), labels[kept], scores[kept]
     if model.decoder.semantic == "none":
         semantic = _at(labels, instance, NO_LABEL)
     return Panoptic(semantic, instance, _at(labels, instance, semantic), _at(scores, instance, confidence))
+
+
+def _least_areas(model: ModelConfig) -> list[float]:
+    config = model.output
+    return [
+        config.min_small_object_area if name in config.small_classes else config.min_object_area
+        for name in model.class_names
+    ]
 
 
 def _at(values: Tensor, numbers: Tensor, otherwise: Tensor | int) -> Tensor:

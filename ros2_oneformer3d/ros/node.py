@@ -122,16 +122,23 @@ class SegmentationNode(LifecycleNode):
             reports = {camera.name: camera.report() for camera in self._cameras}
         else:
             reports = {"": Report([self._why_idle(self._idle_since)], {})}
-        of_map = self._mapping.findings() if self._mapping else []
+        of_node = (self._mapping.findings() if self._mapping else []) + self._encoder_findings()
         segmenter = self._segmenter
         device = describe_device(segmenter.device) if segmenter else ""
         shared = {"device": device, "engine": segmenter.engine.runner.engine} if segmenter else {}
         message = DiagnosticArray()
         message.header.stamp = self.get_clock().now().to_msg()
         for name, report in reports.items():
-            whole = replace(report, findings=report.findings + of_map, values=report.values | shared)
+            whole = replace(report, findings=report.findings + of_node, values=report.values | shared)
             message.status.append(whole.status(f"{self.get_fully_qualified_name()}: {name or 'points'}", device))
         self._diagnostics.publish(message)
+
+    def _encoder_findings(self) -> list[Finding]:
+        encoder = self._segmenter.image_encoder if self._segmenter else None
+        if not (encoder and encoder.problem):
+            return []
+        self._warn(encoder.problem)
+        return [Finding(DiagnosticStatus.WARN, encoder.problem)]
 
     def _why_idle(self, idle_since: float) -> Finding:
         state = self._state_machine.current_state[1]
@@ -147,7 +154,11 @@ class SegmentationNode(LifecycleNode):
             return
         settings = self._settings.values
         log = self.get_logger()
-        segmenter = Segmenter.load(settings.model, settings.device, engine=settings.engine)
+        segmenter = Segmenter.load(
+            settings.model, settings.device, engine=settings.engine, image_encoder=settings.image_encoder
+        )
+        if segmenter.image_encoder:
+            segmenter.image_encoder.load_without_waiting()
         config = segmenter.config
         if self._mapping and self._mapping.world.classes != config.classes:
             raise InputError(f"{settings.model} now has other classes than the map: save the map, and restart the node")

@@ -46,6 +46,9 @@ class Parameters(Settings):
     )
     device: str = Field("auto", frozen=True, description="auto, cpu, cuda or cuda:N")
     engine: str = Field("auto", frozen=True, description="Of sparse convolution: auto, numba, triton, spconv or torch")
+    image_encoder: str = Field(
+        "", frozen=True, description="A folder that holds the image encoder; empty to download it once"
+    )
     threads: int = Field(0, ge=0, le=256, frozen=True, description="The most CPU threads; 0 is one for each core")
     autostart: bool = Field(True, frozen=True, description="Whether the node configures and activates itself")
     cameras: Names = Field("", frozen=True, description="Several cameras, each as NAME (on NAME/points) or NAME=TOPIC")

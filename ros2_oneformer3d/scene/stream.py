@@ -65,6 +65,7 @@ class Stream:
         self._placement: MapPlacement | None = None
         self._pose_frame: str | None = None
         self._frames_mapped = 0
+        self._last_result: Result | None = None
 
     def process(self, cloud: Cloud, header: CloudHeader, locate: Locate, options: Options) -> TrackedFrame:
         """Segments a cloud, gives its objects lasting ids, and adds it to the map if its pose is known.
@@ -134,7 +135,14 @@ class Stream:
             return self._segmenter.segment(cloud.xyz, cloud.rgb, up, ground=hint)
         hint = self._ground.hint(fix.rough_pose, fix.mount, fix.is_base_on_ground)
         return self._segmenter.segment(
-            cloud.xyz, cloud.rgb, up, cloud.viewpoint, within=options.within, ground=hint, in_tiles=False
+            cloud.xyz,
+            cloud.rgb,
+            up,
+            cloud.viewpoint,
+            within=options.within,
+            ground=hint,
+            previous=self._last_result,
+            in_tiles=False,
         )
 
     def _discard_turned_frames(self, fix: Fix) -> None:
@@ -170,6 +178,7 @@ class Stream:
         self._ground.update(fix.rough_pose, fix.mount, result)
         self._frames_mapped += pose is not None and len(seen.xyz) > 0
         self._last_header = header
+        self._last_result = result
         tracked.seconds["track"] = time.perf_counter() - began
         return tracked, jump.problem(fix.world_frame) if jump else None
 

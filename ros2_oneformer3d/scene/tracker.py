@@ -6,6 +6,7 @@ import numpy as np
 
 from ..geometry.pose import Pose
 from ..result import Instance, Result
+from .label_filter import LabelFilter
 from .memory import Memory
 from .observation import PERSON, Observation
 from .odometry import rough_motion
@@ -31,9 +32,10 @@ class Tracker:
         self._own: Memory | None = None
         self._shared: Memory | None = None
         self._people = PeopleTracker()
+        self._labels = LabelFilter()
 
     def track(self, result: Result, seen: Observation, pose: Pose | None, shared: Memory, seconds: float) -> Result:
-        """Returns the result with lasting ids.
+        """Returns the result with lasting ids and steadied labels.
 
         `seen` is the result's observation, `pose` is the cloud's in the shared memory's own frame, and `seconds`
         have passed since the last frame.
@@ -54,7 +56,8 @@ class Tracker:
         for person, number in zip(people, lasting_ids, strict=True):
             token_id[result.tokens.instance == person.id] = number
             instances.append(replace(person, id=number))
-        return result.with_objects(token_id, sorted(instances, key=lambda item: -item.score))
+        tracked = result.with_objects(token_id, sorted(instances, key=lambda item: -item.score))
+        return self._labels.filter(tracked, self._motion)
 
     def lose_pose(self) -> None:
         """Says that the next pose does not continue the earlier ones."""

@@ -6,10 +6,12 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+import torch
 
 from ros2_oneformer3d import InputError, Result, Segmenter
 from ros2_oneformer3d.classes import NO_LABEL
 from ros2_oneformer3d.errors import naming
+from ros2_oneformer3d.geometry.camera_view import CameraView
 from ros2_oneformer3d.io.cloud import readings
 from ros2_oneformer3d.model.config import ModelConfig
 
@@ -31,6 +33,8 @@ class Protocol:
     ignored_classes: Sequence[str] = ()
     uses_colour: bool = True
     uses_given_superpoints: bool = True
+    label_names: Sequence[str] = ()
+    """What the labels mean in files that name no classes, if not the model's own classes."""
 
 
 class Evaluation:
@@ -115,16 +119,30 @@ def predictions(
     """The model sees each scene whole, with its `up` and `viewpoint` if it has them, but nothing of its labels."""
     config = segmenter.config
     for path in paths:
-        scene = load_scene(path, config.class_names, config.things)
+        scene = load_scene(path, config.class_names, config.things, protocol.label_names)
         rgb, up = scene.rgb if protocol.uses_colour else None, "auto" if scene.up is None else scene.up
         superpoints = (
             scene.superpoints if protocol.uses_given_superpoints and config.input.pooling == "superpoints" else None
         )
         with naming(path):
             result = segmenter.segment(
-                scene.xyz, rgb, up, scene.viewpoint, superpoints, within=readings(scene.viewpoint)
+                scene.xyz,
+                rgb,
+                up,
+                scene.viewpoint,
+                superpoints,
+                within=readings(scene.viewpoint),
+                view=_stored_view(scene, protocol),
             )
         yield path, scene, result
+
+
+def _stored_view(scene: Scene, protocol: Protocol) -> CameraView | None:
+    """A prepared frame is thinned, so its image could not be rebuilt from its points."""
+    if scene.pixels is None:
+        return None
+    image = torch.from_numpy(scene.image) if scene.image is not None and protocol.uses_colour else None
+    return CameraView(torch.from_numpy(scene.pixels).float(), image)
 
 
 def evaluate(segmenter: Segmenter, paths: Iterable[Path], protocol: Protocol | None = None) -> Evaluation:

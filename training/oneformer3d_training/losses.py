@@ -18,6 +18,8 @@ from .targets import Targets
 
 Terms = dict[str, Tensor]
 
+_LEAST_VOXELS_TO_BALANCE = 50  # so that a sliver of a class does not get a huge weight
+
 
 class Criterion:
     def __init__(self, recipe: Recipe) -> None:
@@ -55,6 +57,14 @@ class Criterion:
         }
         if output.votes is not None:
             terms["votes"] = config.votes * _vote_loss(output.votes, output.positions, targets)
+        if output.shape_logits is not None:
+            terms["shape_classes"] = config.shape_classes * balanced_cross_entropy(
+                output.shape_logits, targets.voxel_label
+            )
+        if output.image_logits is not None:
+            terms["image_classes"] = config.image_classes * balanced_cross_entropy(
+                output.image_logits, targets.image_label
+            )
         if queries.foreground is not None:
             loss = functional.binary_cross_entropy_with_logits(
                 queries.foreground, (targets.owner > 0).float(), reduction="none"
@@ -138,6 +148,15 @@ def _shares(weights: Tensor, by_scene: bool) -> Tensor:
     if by_scene:
         weights = weights / weights.sum(1, keepdim=True).clamp(min=1e-6)
     return weights / weights.sum().clamp(min=1e-6)
+
+
+def balanced_cross_entropy(logits: Tensor, label: Tensor) -> Tensor:
+    """The cross-entropy of (V, K) logits, with each class weighted by the inverse root of its share."""
+    classes = logits.shape[1]
+    counts = torch.bincount(label.clamp(max=classes), minlength=classes + 1)[:classes]
+    weight = (counts + _LEAST_VOXELS_TO_BALANCE).float().rsqrt()
+    total = functional.cross_entropy(logits, label, weight, ignore_index=NO_LABEL, reduction="sum")
+    return total / (counts * weight).sum().clamp(min=1e-6)
 
 
 def _vote_loss(votes: Tensor, positions: Tensor, targets: Targets) -> Tensor:

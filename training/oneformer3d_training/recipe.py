@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from ros2_oneformer3d.model.config import ModelConfig, Settings
+from ros2_oneformer3d.model.config import ROBOT, ModelConfig, Settings
 
 
 class Losses(Settings):
@@ -25,6 +25,10 @@ class Losses(Settings):
     semantic_dice: NonNegativeFloat = 1.0
     votes: NonNegativeFloat = 0.5
     foreground: NonNegativeFloat = 0.5
+    shape_classes: NonNegativeFloat = 0.5
+    """Of the voxel classifier, which sees no image."""
+    image_classes: NonNegativeFloat = 1.0
+    """Of the image's classifier, which sees no shape."""
 
     sums_depths: bool = False
     mean_by_scene: Literal["nothing", "masks", "everything"] = "nothing"
@@ -78,6 +82,8 @@ class Batches(Settings):
     """A token is in an object if more than this share of its points are; at 1, all. At 0 the largest part wins."""
     accumulate: PositiveInt = 1
     """Batches to a step, in each process."""
+    label_names: tuple[str, ...] = ()
+    """What the labels mean in files that name no classes, if not the model's own classes."""
 
 
 class Stage(Settings):
@@ -85,6 +91,8 @@ class Stage(Settings):
 
     steps: PositiveInt | None = None
     epochs: PositiveInt | None = None
+    trains: Literal["everything", "image_classifier"] = "everything"
+    """The second needs only the images' features, so a step takes milliseconds."""
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 0.002
     class_rate_factor: PositiveFloat = 1.0
@@ -96,7 +104,7 @@ class Stage(Settings):
 
 
 class Recipe(Settings):
-    model: ModelConfig = ModelConfig()
+    model: ModelConfig = ROBOT
     stages: tuple[Stage, ...] = Field(min_length=1)
     batches: Batches = Batches()
     losses: Losses = Losses()

@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from ros2_oneformer3d.checkpoints import load_checkpoint
 from ros2_oneformer3d.classes import ObjectClass, load_classes, parse_class
 from ros2_oneformer3d.errors import InputError, first_problem, naming
-from ros2_oneformer3d.model.config import ModelConfig
+from ros2_oneformer3d.model.config import ROBOT, ModelConfig
 from ros2_oneformer3d.model.released import RELEASED
 
 from .recipe import Recipe
+from .scenes import label_names
 
 BUNDLED_RECIPES = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 
@@ -24,6 +25,7 @@ def load_recipe(
     start: str | Path | None = None,
     classes: str | Path | None = None,
     added_classes: Sequence[str] = (),
+    labelled_with: str | Path | None = None,
 ) -> Recipe:
     """`source` is a bundled recipe's name or a path, and each override reads like `model.decoder.layers=2`."""
     values = _read(source, seen=())
@@ -38,9 +40,18 @@ def load_recipe(
             model["classes"] = _extended(listed, added_classes) if added_classes else listed
             values["model"] = _merged(base.model_dump(), model)
         try:
-            return Recipe.model_validate(values)
+            recipe = Recipe.model_validate(values)
         except ValidationError as error:
             raise InputError(first_problem(error)) from error
+    if labelled_with:
+        names = label_names(
+            labelled_with, recipe.model.class_names, [text.split(",")[0].strip() for text in added_classes]
+        )
+    elif classes:  # The model's list is the user's own, and so is what the numbers in their files mean.
+        names = recipe.model.class_names
+    else:
+        return recipe
+    return recipe.model_copy(update={"batches": recipe.batches.model_copy(update={"label_names": names})})
 
 
 def _read(source: str | Path, seen: tuple[Path, ...]) -> dict[str, Any]:
@@ -91,11 +102,17 @@ def _base_model(name: str, start: str | Path | None) -> ModelConfig:
         if start is None:
             raise InputError("this recipe goes on from a trained model: give --start")
         return load_checkpoint(start).model.config
-    models = {"robot": ModelConfig(), **RELEASED}
+    models = {"robot": ROBOT, **RELEASED}
     if name not in list(models):
         raise InputError(f"model.base must be start or one of {', '.join(models)}; got {name!r}")
     return models[name]
 
 
 def _extended(classes: Sequence[ObjectClass], added: Sequence[str]) -> list[ObjectClass]:
-    return [*classes, *(parse_class(text.split(","), index) for index, text in enumerate(added, start=len(classes)))]
+    """A class that the model has already is not added again."""
+    extended = list(classes)
+    for text in added:
+        new = parse_class(text.split(","), len(extended))
+        if new.name not in [c.name for c in extended]:
+            extended.append(new)
+    return extended

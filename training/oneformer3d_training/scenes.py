@@ -9,7 +9,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ros2_oneformer3d.classes import NO_LABEL
+from ros2_oneformer3d.classes import NO_LABEL, ROBOT_CLASSES, SPLIT_FROM_OTHER, load_classes
 from ros2_oneformer3d.errors import InputError, naming
 from ros2_oneformer3d.io.atomic import replacing
 from ros2_oneformer3d.io.cloud import Cloud
@@ -36,10 +36,12 @@ class Scene:
     alignment: np.ndarray | None = None  # (4, 4) to the axes in which boxes are scored
     source: str = ""  # the data set
     is_listed: np.ndarray | None = None  # for each class, whether the scene's own list had it
+    pixels: np.ndarray | None = None  # (N, 3) of a camera frame: u and v from -1 to 1 across its image, and depth
+    image: np.ndarray | None = None  # (H, W, 3) uint8, which outlasts the thinning of the points
 
     def select(self, points: np.ndarray) -> "Scene":
         """The points at these indices."""
-        per_point = {name: getattr(self, name) for name in ("xyz", "rgb", "label", "instance", "superpoints")}
+        per_point = {name: getattr(self, name) for name in ("xyz", "rgb", "label", "instance", "superpoints", "pixels")}
         return replace(
             self, **{name: part.take(points, axis=0) for name, part in per_point.items() if part is not None}
         )
@@ -76,8 +78,23 @@ def find_scenes(*folders: Path) -> list[Path]:
     return paths
 
 
-def load_scene(path: Path, class_names: Sequence[str], things: Sequence[int] = ()) -> Scene:
-    """Labels are renumbered by name to `class_names`; in a file that names no classes, they count in that list.
+def label_names(labelled_with: str | Path, class_names: Sequence[str], added: Sequence[str] = ()) -> tuple[str, ...]:
+    """What the numbers mean in files that were labelled with a list of classes.
+
+    That list comes first. Then come the classes being `added`, or else those that were added to the model before.
+    """
+    listed = [c.name for c in load_classes(labelled_with)]
+    bundled = [c.name for c in ROBOT_CLASSES]
+    own = added or [name for name in class_names if name not in bundled]
+    return (*listed, *(name for name in own if name not in listed))
+
+
+def load_scene(
+    path: Path, class_names: Sequence[str], things: Sequence[int] = (), numbered_as: Sequence[str] = ()
+) -> Scene:
+    """Read a scene, and renumber its labels by name to `class_names`.
+
+    In a file that names no classes, the labels count in `numbered_as`, or else in `class_names`.
 
     Where none of the points of one of the `things` has an instance, each connected piece becomes one.
     """
@@ -89,7 +106,9 @@ def load_scene(path: Path, class_names: Sequence[str], things: Sequence[int] = (
         label, instance = _whole_numbers(cloud, "label", NO_LABEL), _whole_numbers(cloud, "instance", 0)
         if label is None:
             raise InputError(f"it has no field named label, only: {', '.join(arrays)}")
-        names = np.ravel(arrays.get("class_names", class_names)).astype(str).tolist()
+        if "class_names" not in arrays and not numbered_as:
+            _refuse_ambiguous(label, class_names)
+        names = np.ravel(arrays.get("class_names", numbered_as or class_names)).astype(str).tolist()
         label = _renumbered(label, names, class_names)
         instance = _with_missing_objects(
             cloud.xyz, label, np.zeros_like(label, np.int64) if instance is None else instance, things
@@ -108,6 +127,8 @@ def load_scene(path: Path, class_names: Sequence[str], things: Sequence[int] = (
         alignment,
         source,
         np.isin(class_names, names),
+        arrays.get("pixels"),
+        arrays.get("image"),
     )
 
 
@@ -128,6 +149,28 @@ def _whole_numbers(cloud: Cloud, name: str, blank: int) -> np.ndarray | None:
     return values.astype(np.int64)
 
 
+def without_vague_labels(scene: Scene) -> Scene:
+    """Unlabel `other` if the scene's own list lacked some of the model's finer classes.
+
+    Those are then within `other`, which must not teach the model that a person is `other`.
+    """
+    if "other" not in scene.class_names or scene.is_listed is None:
+        return scene
+    if scene.is_listed[np.isin(scene.class_names, SPLIT_FROM_OTHER)].all():
+        return scene
+    return replace(scene, label=np.where(scene.label == scene.class_names.index("other"), NO_LABEL, scene.label))
+
+
+def _refuse_ambiguous(label: np.ndarray, class_names: Sequence[str]) -> None:
+    """Under release 0.2 a user's own classes began at 22, where the bundled model now has more of its own."""
+    for number, (bundled, name) in enumerate(zip(ROBOT_CLASSES, class_names, strict=False)):
+        if name == bundled.name and name in SPLIT_FROM_OTHER and (label == number).any():
+            raise InputError(
+                f"its label {number} is {name} if this release labelled it, but a class of your own if 0.2 did: "
+                "give --labelled-with robot or --labelled-with robot-0.2"
+            )
+
+
 def _renumbered(label: np.ndarray, names: Sequence[str], new_names: Sequence[str]) -> np.ndarray:
     labelled = label[label != NO_LABEL]
     if labelled.max(initial=0) >= len(names):
@@ -135,6 +178,7 @@ def _renumbered(label: np.ndarray, names: Sequence[str], new_names: Sequence[str
             f"it has the label {labelled.max()}, but there are {len(names)} classes, counted from 0: "
             "name more with --add-class or --classes"
         )
+    names = ["other" if name in SPLIT_FROM_OTHER and name not in new_names else name for name in names]
     used = [
         index
         for index in np.flatnonzero(np.bincount(labelled)).tolist()

@@ -24,6 +24,8 @@ class Targets:
     centres: Tensor  # (B, 1 + G, 3)
     counts: list[int]
     is_listed: Tensor  # (B, K)
+    voxel_label: Tensor  # (V,) of all the scenes' voxels
+    image_label: Tensor  # (V,) the same, but NO_LABEL in a scene that has no image
 
     @classmethod
     def of(cls, samples: Sequence[Sample], is_token: Tensor, recipe: Recipe) -> "Targets":
@@ -43,6 +45,8 @@ class Targets:
             functional.pad(pad_sequence([s.object_centres for s in samples], batch_first=True), (0, 0, 1, 0)),
             [len(s.object_labels) for s in samples],
             torch.stack([s.is_listed for s in samples]),
+            torch.cat([s.voxel_label for s in samples]),
+            torch.cat([s.voxel_label.masked_fill(label.new_tensor(s.image is None).bool(), NO_LABEL) for s in samples]),
         )
 
     @cached_property

@@ -24,13 +24,15 @@ from ros2_oneformer3d.model.network import OneFormer3D
 from ros2_oneformer3d.sparse.engines import find_engine
 
 from .denoising import make_hints
-from .evaluate import evaluate
-from .losses import Criterion, Terms
+from .evaluate import Protocol, evaluate
+from .image_features import ImageFeatures
+from .losses import Criterion, Terms, balanced_cross_entropy
 from .optimisers import learning_rate, make_optimisers
 from .processes import Process
 from .recipe import Recipe, Stage
 from .sampling.crops import Crops
-from .sampling.samples import Sample
+from .sampling.patches import LabelledPatches, PatchBatches
+from .sampling.samples import Sample, Samples
 from .sampling.whole_scenes import WholeScenes
 from .targets import Targets
 from .transfer import start_from
@@ -47,6 +49,8 @@ class Job:
     workers: int = 0
     seconds_between_saves: float = 60
     engine: str = "torch"
+    feature_cache: Path | None = None
+    """Where the images' features are kept; by default, beside the stages' folders."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class Run:
         self.weights_path, self._state_path = folder / "last.safetensors", folder / "state.pt"
         recipe, device = job.recipe, job.process.device
         self._engine = find_engine(job.engine, device, for_training=True)
+        self._image_features = ImageFeatures(job.feature_cache or folder.parent / "image_features", device)
         self._batches_per_step = recipe.batches.accumulate * job.process.count
         self.steps = stage.steps or math.ceil(
             (stage.epochs or 1) * len(job.scenes) / (recipe.batches.scenes * self._batches_per_step)
@@ -88,9 +93,12 @@ class Run:
     def train(self) -> Iterator[Report]:
         """Takes the remaining steps, and reports each."""
         job, process, saved = self.job, self.job.process, time.monotonic()
-        samples = (Crops if job.recipe.batches.kind == "crops" else WholeScenes)(
-            job.scenes, job.recipe, self.stage.seed
-        )
+        if self.step == self.steps:
+            return
+        samples = self._dataset()
+        if isinstance(samples, PatchBatches) and samples.is_empty:  # Scans alone leave the classifier as it is.
+            self.step = self.steps
+            self.save()
         numbers = range(
             self.step * self._batches_per_step + process.rank, self.steps * self._batches_per_step, process.count
         )
@@ -110,7 +118,13 @@ class Run:
             yield Report(losses, scores)
         process.wait_for_all()
 
-    def learn(self, network: torch.nn.Module, batches: list[tuple[int, list[Sample] | InputError]]) -> dict[str, float]:
+    def _dataset(self) -> Samples | PatchBatches:
+        job, seed = self.job, self.stage.seed
+        if self.stage.trains == "image_classifier":
+            return PatchBatches(job.scenes, job.recipe, seed, self._image_features)
+        return (Crops if job.recipe.batches.kind == "crops" else WholeScenes)(job.scenes, job.recipe, seed)
+
+    def learn(self, network: torch.nn.Module, batches: list[tuple[int, list[Any] | InputError]]) -> dict[str, float]:
         self.model.zero_grad()
         totals = Counter[str]()
         for number, samples in batches:
@@ -119,7 +133,9 @@ class Run:
             torch.manual_seed(self.stage.seed * 1_000_003 + number)  # A CPU's generator reads only 32 bits.
             is_shared_later = isinstance(network, DistributedDataParallel) and number != batches[-1][0]
             with network.no_sync() if is_shared_later else nullcontext():  # type: ignore[operator]
-                terms = self._losses(network, [_moved(sample, self.job.process.device) for sample in samples])
+                moved = [_moved(sample, self.job.process.device) for sample in samples]
+                is_whole_model = self.stage.trains == "everything"
+                terms = self._losses(network, moved) if is_whole_model else self._classifier_loss(*moved)
                 values = torch.stack(list(terms.values())) / len(batches)
                 values.sum().backward()
             totals.update(dict(zip(terms, values.tolist(), strict=True)))
@@ -139,7 +155,13 @@ class Run:
 
     def _losses(self, network: torch.nn.Module, samples: list[Sample]) -> Terms:
         recipe = self.job.recipe
-        batch = Batch.of([sample.voxels for sample in samples], recipe.model.backbone, self._engine)
+        scenes = [
+            sample.voxels
+            if sample.image is None
+            else replace(sample.voxels, patches=self._image_features(sample.image))
+            for sample in samples
+        ]
+        batch = Batch.of(scenes, recipe.model.backbone, self._engine)
         targets, hinted = Targets.of(samples, batch.is_token, recipe), None
         if recipe.model.decoder.denoising and any(targets.counts):
             hinted = make_hints(targets, batch.pool(batch.centroids), recipe.denoising)
@@ -147,9 +169,16 @@ class Run:
             output = network(batch, hinted[0] if hinted else None)
         return Criterion(recipe)(output, targets, hinted)
 
+    def _classifier_loss(self, patches: LabelledPatches) -> Terms:
+        return {
+            "image_classes": balanced_cross_entropy(self.model.image_head.classify(patches.features), patches.label)
+        }
+
     def _validate(self) -> dict[str, float]:
         segmenter = Segmenter(self.model, str(self.job.process.device), engine=self.job.engine)
-        scores = evaluate(segmenter, self.job.validation_scenes).means()
+        scores = evaluate(
+            segmenter, self.job.validation_scenes, Protocol(label_names=self.job.recipe.batches.label_names)
+        ).means()
         if (score := scores.get("AP", 0) + scores.get("IoU", 0)) > self._best:
             self._best = score
             self._save_weights(self.folder / "best.safetensors")

@@ -26,9 +26,9 @@ def labelled_scene(
 ) -> Scene:
     """A z-up scene whose `ids` are those of the data set `source`.
 
-    ScanNet gets the bundled model's classes: its 20, its ceilings, and `other` for everything else that it labels.
+    ScanNet gets the bundled model's first 22 classes: its 20, its ceilings, and `other` for all else that it labels.
     """
-    table = class_ids("robot" if source == "scannet" else source)
+    table = class_ids("robot-0.2" if source == "scannet" else source)
     names, lookup = list(table), np.full(max(*table.values(), ids.max(initial=0)) + 1, NO_LABEL, np.uint16)
     if source == "scannet":
         lookup[1:] = names.index("other")

@@ -11,6 +11,7 @@ from PIL import Image
 
 from ros2_oneformer3d.errors import InputError
 
+from ..frames import with_camera_view
 from ..scenes import Scene
 from .labels import LabelTable, labelled_scene
 from .sens import Frame, read_sens
@@ -72,6 +73,7 @@ def _scenes(benchmark: str, frame: Frame, ids: np.ndarray, instance: np.ndarray)
         for image in (frame.colour, ids, instance)
     )
     xyz = (rays * frame.depth[row, column, None])[seen] @ frame.pose[:3, :3].T + frame.pose[:3, 3]
-    scene = labelled_scene(benchmark, xyz, rgb, ids, instance, viewpoint=frame.pose[:3, 3]).thinned(_SPACING)
+    scene = labelled_scene(benchmark, xyz, rgb, ids, instance, viewpoint=frame.pose[:3, 3])
+    scene = with_camera_view(scene).thinned(_SPACING)
     if (scene.label < len(scene.class_names)).any():
         yield f"_frame{frame.index:06}", scene

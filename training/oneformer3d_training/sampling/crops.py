@@ -5,10 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ros2_oneformer3d.classes import NO_LABEL
 from ros2_oneformer3d.geometry.grid import unpack
 from ros2_oneformer3d.geometry.voxels import find_voxels
+from ros2_oneformer3d.model.config import InputConfig
 
 from ..dice import Dice
 from ..scenes import Scene
@@ -45,13 +47,24 @@ class Crops(Samples):
             has_floor = False
             scene.xyz[:, 2] += dice.uniform(-1, 1)
         keys, point_voxel = find_voxels(torch.from_numpy(scene.xyz), config)
-        if len(keys) > size:
+        cost = _voxel_costs(scene, point_voxel, len(keys), config)
+        if cost.sum() > size:
             cells = unpack(keys)[:, :2]
             # The grid of the authors' U-Nets starts at the cloud's corner, not at the origin.
             middle = cells.median(0).values if config.features == "colour_position" else 0
             is_kept = torch.zeros(len(keys), dtype=torch.bool)
-            is_kept[(cells - middle).float().norm(p=4, dim=1).topk(size, largest=False).indices] = True
+            nearest_first = (cells - middle).float().norm(p=4, dim=1).argsort(stable=True)
+            is_kept[nearest_first] = cost[nearest_first].cumsum(0) - cost[nearest_first] < size
             inside = is_kept[point_voxel].nonzero()[:, 0]
             keys, point_voxel = keys[is_kept], (is_kept.cumsum(0) - 1)[point_voxel[inside]]
             scene = scene.select(inside.numpy())
         return self.sample(scene, keys, point_voxel, has_floor)
+
+
+def _voxel_costs(scene: Scene, point_voxel: Tensor, voxels: int, config: InputConfig) -> Tensor:
+    """Voxels near a camera make more tokens, and every crop of a batch is padded to the one that has the most."""
+    cost = torch.ones(voxels)
+    if scene.pixels is not None and config.pooling == "cells":
+        for depth, factor in zip(config.finer_within, (1.6, 3.5), strict=False):
+            cost[point_voxel[torch.from_numpy(scene.pixels[:, 2] < depth)]] = factor
+    return cost

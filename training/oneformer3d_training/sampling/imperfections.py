@@ -53,7 +53,7 @@ def _repose(dice: Dice, xyz: np.ndarray) -> np.ndarray:
 
 
 def _recolour(dice: Dice, scene: Scene) -> np.ndarray | None:
-    if scene.rgb is None or dice.chance(0.3):
+    if scene.rgb is None or dice.chance(0.3 if scene.image is None else 0.2):
         return None
     rgb = (scene.rgb.astype(np.float32) / 255) ** dice.uniform(0.7, 1.4)
     grey = rgb @ np.full((3, 1), 1 / 3, np.float32)

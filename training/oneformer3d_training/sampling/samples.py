@@ -17,8 +17,9 @@ from ros2_oneformer3d.geometry.up import parse_up
 from ros2_oneformer3d.geometry.voxels import Voxels, describe, superpoints_for
 from ros2_oneformer3d.io.cloud import readings
 
+from ..frames import with_camera_view
 from ..recipe import Recipe
-from ..scenes import Scene, find_segments, load_scene
+from ..scenes import Scene, find_segments, load_scene, without_vague_labels
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Sample:
     object_labels: Tensor  # (G,)
     object_centres: Tensor  # (G, 3)
     is_listed: Tensor  # (K,) the classes that this scene's data set knows
+    voxel_label: Tensor  # (V,)
+    image: Tensor | None = None  # (H, W, 3) uint8
 
 
 class Samples(Dataset[list[Sample] | InputError]):
@@ -49,8 +52,12 @@ class Samples(Dataset[list[Sample] | InputError]):
 
     def levelled(self, path: Path) -> tuple[Scene, bool]:
         """The valid points as the model would see them, and whether z is their height above a floor."""
-        scene, config = load_scene(path, self.model.class_names, self.model.things), self.model.input
+        scene, config = (
+            load_scene(path, self.model.class_names, self.model.things, self.config.label_names),
+            self.model.input,
+        )
         with naming(path):
+            scene = with_camera_view(without_vague_labels(scene), self.model)
             points = Points.valid_among(
                 scene.xyz, scene.rgb, torch.device("cpu"), None, scene.viewpoint, readings(scene.viewpoint)
             )
@@ -76,7 +83,8 @@ class Samples(Dataset[list[Sample] | InputError]):
         xyz = torch.from_numpy(scene.xyz)
         rgb = None if scene.rgb is None else torch.from_numpy(scene.rgb)
         groups = None if scene.superpoints is None else torch.from_numpy(scene.superpoints)
-        voxels, point_token = describe(keys, point_voxel, xyz, rgb, self.model.input, has_floor, groups)
+        pixels = None if scene.pixels is None else torch.from_numpy(scene.pixels).float()
+        voxels, point_token = describe(keys, point_voxel, xyz, rgb, self.model.input, has_floor, groups, pixels)
         labels, is_object, point_segment = find_segments(scene.label, scene.instance, self.model.instance_classes)
         segment, is_pure = _most_common(point_segment, point_token.numpy(), self.config.purity)
         label = labels[segment]
@@ -89,7 +97,11 @@ class Samples(Dataset[list[Sample] | InputError]):
         centres = mean_by(xyz, torch.from_numpy(point_segment), len(labels))[objects]
         owner = (np.searchsorted(objects, segment) + 1) * is_owned
         label, owner, object_labels, is_listed = map(torch.from_numpy, (label, owner, labels[objects], scene.is_listed))
-        return Sample(voxels, label, owner, object_labels, centres, is_listed)
+        voxel_label = torch.empty(len(keys), dtype=torch.int64)
+        voxel_label.numpy()[point_voxel.numpy()] = scene.label  # Any one of a voxel's points is a fair draw.
+        has_image = self.model.image is not None and scene.image is not None and rgb is not None
+        image = torch.from_numpy(scene.image) if has_image else None
+        return Sample(voxels, label, owner, object_labels, centres, is_listed, voxel_label, image)
 
 
 def _most_common(values: np.ndarray, point_token: np.ndarray, purity: float) -> tuple[np.ndarray, np.ndarray]:

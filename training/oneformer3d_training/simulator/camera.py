@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, uniform_filter, zoom
+from scipy.ndimage import gaussian_filter, gaussian_filter1d, uniform_filter, zoom
 
 from ros2_oneformer3d.io.clip import pinhole_rays
 
@@ -36,14 +36,16 @@ class Sensor:
     noise: float = 0.0015
     """Deviation of depth at 1 m; it grows with the square of the depth."""
     is_stereo: bool = False
+    smear: float = 0
+    """Pixels over which a driver's filters blur the edges in depth, leaving flying pixels between two surfaces."""
 
     @classmethod
     def random(cls, dice: Dice, width: int, height: int) -> "Sensor":
         stereo = dice.chance(0.4)
-        field_of_view = np.radians(dice.uniform(57, 90))
-        return cls(
-            width, height, field_of_view, dice.uniform(4, 9), dice.uniform(0.0004, 0.0024 + 0.002 * stereo), stereo
-        )
+        field_of_view = np.radians(55 + 35 * dice.random() ** 2)
+        noise = dice.uniform(0.0004, 0.0024 + 0.002 * stereo)
+        smear = dice.uniform(0.001, 0.004) * width if dice.chance(0.4) else 0
+        return cls(width, height, field_of_view, dice.uniform(5, 10), noise, stereo, smear)
 
     def rays(self) -> np.ndarray:
         return pinhole_rays(self.width, self.height, self.field_of_view)
@@ -52,8 +54,10 @@ class Sensor:
         """What the sensor reports for a true depth image. NaN, in or out, is no return."""
         missing = np.isnan(depth)
         disparity = 1 / np.where(missing, self.max_depth, depth)
+        if self.smear:
+            disparity = 1 / gaussian_filter(1 / disparity, self.smear)
         blurred = uniform_filter(disparity, 3)
-        on_edge = np.abs(blurred / disparity - 1) > 0.03
+        on_edge = (np.abs(blurred / disparity - 1) > 0.03) & (not self.smear)
         # Stereo matching errs in blobs and smears edges; structured light errs by pixel, in steps, and drops edges.
         coarse = dice.normal(0, 1, (self.height // 8 + 2, self.width // 8 + 2))
         blobs = zoom(coarse, 8, order=1)[: self.height, : self.width]
@@ -79,7 +83,7 @@ def _free_positions(dice: Dice, room: Room, heights: tuple[float, float]) -> np.
 def glances(dice: Dice, room: Room, count: int, heights: tuple[float, float], at_objects: float) -> list[Pose]:
     """Unrelated poses; a share `at_objects` look at a piece of furniture, the rest anywhere."""
     positions = _free_positions(dice, room, heights)
-    targets = [piece.mesh.bounds for piece in room.pieces if piece.name != "other" or dice.chance(0.15)]
+    targets = [piece.mesh.bounds for piece in room.pieces if piece.name not in ("other", "item") or dice.chance(0.1)]
     poses = []
     for position in dice.choice(positions, count):
         yaw, pitch = dice.uniform(0, 2 * np.pi), dice.normal(-0.3 * position[2] + 0.1, 0.25)
@@ -91,6 +95,20 @@ def glances(dice: Dice, room: Room, count: int, heights: tuple[float, float], at
             yaw, pitch = np.arctan2(y, x), np.arctan2(z, np.hypot(x, y)) - 0.1
         poses.append(Pose.looking(position, yaw, float(np.clip(pitch, -1.1, 0.35)), dice.normal(0, 0.04)))
     return poses
+
+
+def close_up(dice: Dice, room: Room) -> Pose | None:
+    """A look down at a small thing from within an arm's reach or two. None if there is none to be reached."""
+    things = [piece for piece in room.pieces if piece.name == "item" and piece.mesh.bounds[0, 2] < 1.1]
+    if not things:
+        return None
+    target = dice.pick(things).mesh.bounds.mean(0)
+    yaw, pitch = dice.uniform(0, 2 * np.pi, 30), -dice.uniform(0.25, 1.2, 30)
+    ahead = np.stack([np.cos(yaw) * np.cos(pitch), np.sin(yaw) * np.cos(pitch), np.sin(pitch)], 1)
+    positions = target - ahead * dice.uniform(0.55, 1.4, (30, 1))
+    for index in np.flatnonzero(room.is_clear(positions)):
+        return Pose.looking(positions[index], *dice.normal((yaw[index], pitch[index], 0), (0.15, 0.1, 0.04)))
+    return None
 
 
 def walk(dice: Dice, room: Room, count: int) -> list[Pose]:

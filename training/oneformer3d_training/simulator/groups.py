@@ -8,10 +8,16 @@ from .shapes import clutter, fixtures, hard, on_walls
 from .store import Store
 
 
-def _seat(store: Store, chair: Piece, x: float, y: float, yaw: float, disorder: float) -> Piece:
-    """A chair whose centre is near (x, y), left as someone got up from it."""
+def _seat(store: Store, chair: Piece, x: float, y: float, yaw: float, disorder: float) -> Group:
+    """A chair whose centre is near (x, y), left as someone got up from it, or with someone on it."""
     dx, dy = store.dice.normal(0, 0.1 * disorder, 2)
-    return Piece(chair.name, chair.mesh.centred().moved(x + dx, y + dy, yaw=yaw + store.dice.normal(0, 0.5 * disorder)))
+    group = [Piece(chair.name, chair.mesh.centred()), *move(_sitter(store, 0.06), y=0.1 - chair.mesh.size[1] / 2)]
+    return move(group, x + dx, y + dy, yaw=yaw + store.dice.normal(0, 0.5 * disorder))
+
+
+def _sitter(store: Store, chance: float) -> Group:
+    person = store.from_catalogue("seated person", "person", chance)
+    return [person] if person else []
 
 
 def _standardised(group: Group) -> Group:
@@ -31,11 +37,11 @@ def dining(store: Store, *tables: str) -> Group:
     for x, side in places:
         if dice.chance(filled):
             y = side * (depth / 2 + dice.uniform(-0.08, 0.35))
-            group.append(_seat(store, chair, x, y, np.pi * (side > 0), disorder))
+            group.extend(_seat(store, chair, x, y, np.pi * (side > 0), disorder))
     for side in (1, -1):
         if dice.chance(0.35):
             x = side * (width / 2 + dice.uniform(-0.05, 0.3))
-            group.append(_seat(store, chair, x, 0, side * np.pi / 2, disorder))
+            group.extend(_seat(store, chair, x, 0, side * np.pi / 2, disorder))
     return _standardised(group)
 
 
@@ -45,10 +51,9 @@ def workplace(store: Store) -> Group:
     depth, group = min(depth, 0.85), [desk]
     if dice.chance(0.85):
         chair = store.get("office chair", "office chair", "chair")
-        group.append(_seat(store, chair, dice.uniform(-0.2, 0.2), depth + dice.uniform(0, 0.45), np.pi, 1.2))
+        group.extend(_seat(store, chair, dice.uniform(-0.2, 0.2), depth + dice.uniform(0, 0.45), np.pi, 1.2))
     for x in dice.pick([(), (0,), (0,), (-0.27, 0.27)]):
-        monitor = clutter.screen(dice, dice.uniform(0.4, 0.58))
-        group.append(Piece("other", monitor.moved(x * min(width, 1.1), 0.1, 0.75, dice.normal(-x, 0.15))))
+        group += move([store.get("screen")], x * min(width, 1.1), 0.1, 0.75, dice.normal(-x, 0.15))
     return group
 
 
@@ -56,6 +61,7 @@ def lounge(store: Store) -> Group:
     dice, sofa = store.dice, store.get("sofa")
     width, depth, _ = sofa.mesh.size
     group, front = [sofa], min(depth, 1.0) + dice.uniform(0.25, 0.55)
+    group += move(_sitter(store, 0.15), dice.uniform(-0.25, 0.25) * width, 0.3)
     if dice.chance(0.75):
         table = store.get("low table", "low table", "low table", "ottoman")
         if depth < 1.15:
@@ -65,9 +71,9 @@ def lounge(store: Store) -> Group:
     for side in (1, -1):
         if dice.chance(0.35):
             table = store.get("side table", "side table", "low table")
-            group += move([table], side * (width / 2 + table.mesh.size[0] / 2 + 0.05), 0.1)
+            group += move(_with_lamp(store, table), side * (width / 2 + table.mesh.size[0] / 2 + 0.05), 0.1)
         if dice.chance(0.25):
-            group.append(_seat(store, store.get("armchair"), side * (width / 2 + 0.55), front + 0.4, side * 1.7, 0.6))
+            group.extend(_seat(store, store.get("armchair"), side * (width / 2 + 0.55), front + 0.4, side * 1.7, 0.6))
     return group
 
 
@@ -91,7 +97,7 @@ def booth(store: Store) -> Group:
     count, front = max(1, int(bench.mesh.size[0] / (width + 0.3))), bench.mesh.size[1] + dice.uniform(-0.05, 0.15)
     group = [bench]
     for x in (np.arange(count) - (count - 1) / 2) * (width + dice.uniform(0.05, 0.5)):
-        group += [*move([table], x, front), _seat(store, chair, x, front + depth + dice.uniform(0, 0.3), np.pi, 0.8)]
+        group += [*move([table], x, front), *_seat(store, chair, x, front + depth + dice.uniform(0, 0.3), np.pi, 0.8)]
     return group
 
 
@@ -100,13 +106,50 @@ def sleeping(store: Store) -> Group:
     if bed.mesh.size[0] < 1.3 and store.dice.chance(0.5):
         return _standardised(move([bed], yaw=np.pi / 2))
     offset = (bed.mesh.size[0] + stand.mesh.size[0]) / 2 + store.dice.uniform(0.02, 0.15)
-    return [bed, *(Piece(stand.name, stand.mesh.moved(side * offset)) for side in (1, -1) if store.dice.chance(0.6))]
+    group = [bed]
+    for side in (1, -1):
+        if store.dice.chance(0.6):
+            group += move(_with_lamp(store, stand), side * offset)
+    return group
+
+
+def _with_lamp(store: Store, stand: Piece) -> Group:
+    if not store.dice.chance(0.55):
+        return [stand]
+    lamp = store.get("table lamp")
+    _, depth, height = stand.mesh.size
+    return [stand, *move([lamp], y=max(depth - lamp.mesh.size[1], 0) / 2, z=height)]
+
+
+def stack(store: Store) -> Group:
+    """Boxes and bags, piled side by side."""
+    dice, group, left = store.dice, [], 0.0
+    for _ in range(dice.count(1, 3)):
+        pile = sorted((store.get("box") for _ in range(dice.count(1, 3))), key=lambda piece: -piece.mesh.size[0])
+        if dice.chance(0.3):
+            pile.append(store.get("small item"))
+        width, top = pile[0].mesh.size[0], 0.0
+        for piece in pile:
+            group.append(Piece(piece.name, piece.mesh.centred().moved(left + width / 2, 0, top, dice.normal(0, 0.2))))
+            top += piece.mesh.size[2]
+        left += width + dice.uniform(0.02, 0.2)
+    return _standardised(group)
+
+
+def crowd(store: Store) -> Group:
+    """People side by side, who mostly face the same way."""
+    dice, group = store.dice, []
+    yaw, pitch = dice.pick([0, np.pi]), dice.uniform(0.5, 0.9)
+    for place in range(dice.pick([1, 1, 2, 3, 4])):
+        person = store.get("person").mesh.centred()
+        group.append(Piece("person", person.moved(place * pitch, dice.normal(0, 0.3), yaw=dice.normal(yaw, 0.5))))
+    return _standardised(group)
 
 
 def television(store: Store) -> Group:
     dice, stand = store.dice, store.get("cabinet", "low table")
     width, _, height = stand.mesh.size
-    return [stand, Piece("other", clutter.screen(dice, min(width, dice.uniform(0.7, 1.3))).moved(y=0.1, z=height))]
+    return [stand, Piece("screen", clutter.screen(dice, min(width, dice.uniform(0.6, 1.3))).moved(y=0.1, z=height))]
 
 
 def kitchen_run(store: Store, length: float, finish: paint.Paint, has_sink: bool) -> Group:
@@ -128,7 +171,10 @@ def kitchen_run(store: Store, length: float, finish: paint.Paint, has_sink: bool
     spans = [(0.0, end)]
     if end > 1.8 and dice.chance(0.25 if has_sink else 0.7):
         start = dice.uniform(0.65, end - 1.1)
-        group.append(Piece("other", fixtures.stove(dice, (start, start + 0.72), height)))
+        stove = fixtures.stove(dice, (start, start + 0.72), height)
+        if model := store.from_catalogue("stove", "other", 0.5):
+            stove = model.mesh.scaled((0.72, 0.66, height + 0.03) / model.mesh.size).moved(start + 0.36)
+        group.append(Piece("other", stove))
         group.append(
             Piece("other", box((start, start + 0.72), (0, 0.42), (1.5, dice.uniform(1.6, 1.9)), paint.board(dice)))
         )
@@ -139,6 +185,9 @@ def kitchen_run(store: Store, length: float, finish: paint.Paint, has_sink: bool
         if has_uppers:
             span = (x[0] + (x[1] - x[0]) * dice.pick([0, 0, 0.4]), x[1])
             group.append(Piece("cabinet", hard.cabinet(dice, span, dice.uniform(0.3, 0.38), upper, finish)))
+    if dice.chance(0.5):
+        splashback = dice.pick([paint.tiles, paint.stone])(dice)
+        group.append(Piece("wall", box((0, end), (0, 0.008), (height, upper[0]), splashback)))
     mirror = (dice.pick([-1, 1]), 1, 1)
     return [Piece(piece.name, piece.mesh.scaled(mirror)) for piece in group]
 
@@ -149,6 +198,8 @@ def vanity(store: Store) -> Group:
         return [store.get("washbasin")]
     x, depth, height = around(dice.uniform(0.6, 1.5)), dice.uniform(0.48, 0.58), dice.uniform(0.78, 0.9)
     group = fixtures.worktop(dice, x, depth, height, paint.board(dice), has_sink=True)
+    if dice.chance(0.6):
+        group.append(Piece("other", on_walls.mirror(dice, x[1] - x[0]).moved(z=height + 0.2)))
     return group[1:] if dice.chance(0.2) else group
 
 
@@ -158,6 +209,6 @@ def bath(store: Store) -> Group:
     if dice.chance(0.3):
         return [tub]
     x = (-width / 2, -width / 2 + width * dice.uniform(0.25, 1))
-    finish = dice.pick([paint.pale, paint.fabric])(dice)
+    finish = dice.pick([paint.pale, paint.fabric, paint.printed], [2, 3, 0.5])(dice)
     curtain = on_walls.curtain(dice, x, (dice.uniform(0.1, height), dice.uniform(1.85, 2.05)), finish)
     return [tub, Piece("shower curtain", curtain.scaled((dice.pick([-1, 1]), 1, 1)).moved(y=depth - 0.1))]

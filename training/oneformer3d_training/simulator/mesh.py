@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .paint import Paint
+from .paint import COLUMNS, PILLOW, Paint, changed
 
 Span = tuple[float, float]
 
@@ -19,7 +19,9 @@ Span = tuple[float, float]
 class Mesh:
     vertices: np.ndarray  # (V, 3) metres
     faces: np.ndarray  # (F, 3)
-    paint: np.ndarray  # (F, 5)
+    paint: np.ndarray  # (F, paint columns)
+    uv: np.ndarray | None = None
+    """(F, 3, 2) texture coordinates of each face's corners. Where they are absent or NaN, a texture is projected."""
 
     @cached_property
     def bounds(self) -> np.ndarray:
@@ -46,6 +48,10 @@ class Mesh:
         """Shear the top backwards, as a backrest leans."""
         rise = self.vertices[:, 2:] - self.bounds[0, 2]
         return replace(self, vertices=self.vertices - rise * (0, slope, 0))
+
+    def as_pillow(self, number: int) -> "Mesh":
+        """Mark it as a loose pillow, which stays an object of its own when it is joined to a bed or a sofa."""
+        return replace(self, paint=changed(self.paint, PILLOW, number))
 
     def standardised(self) -> "Mesh":
         low, high = self.bounds
@@ -78,15 +84,20 @@ def bounds(group: Group) -> np.ndarray:
 def join(meshes: Iterable[Mesh]) -> Mesh:
     parts = list(meshes)
     starts = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]])
+    uv = None
+    if any(part.uv is not None for part in parts):
+        unmapped = np.full((1, 3, 2), np.nan, np.float32)
+        uv = np.concatenate([unmapped.repeat(len(part.faces), 0) if part.uv is None else part.uv for part in parts])
     return Mesh(
         np.concatenate([part.vertices for part in parts]),
         np.concatenate([part.faces + start for part, start in zip(parts, starts, strict=True)]),
         np.concatenate([part.paint for part in parts]),
+        uv,
     )
 
 
 def _painted(vertices: np.ndarray, faces: np.ndarray, paint: Paint) -> Mesh:
-    return Mesh(vertices, faces, np.broadcast_to(paint, (len(faces), 5)))
+    return Mesh(vertices, faces, np.broadcast_to(paint, (len(faces), COLUMNS)))
 
 
 def around(width: float, centre: float = 0) -> Span:
@@ -108,6 +119,12 @@ def sheet(x: ArrayLike, y: ArrayLike, z: ArrayLike, paint: Paint) -> Mesh:
     index = np.arange(grid.size // 3).reshape(grid.shape[:2])
     quads = np.stack([index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]], -1).reshape(-1, 4)
     return _painted(grid.reshape(-1, 3), np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]]), paint)
+
+
+def decal(x: Span, y: float, z: Span, paint: Paint) -> Mesh:
+    """An upright rectangle that shows its texture once."""
+    mesh = sheet(np.array(x), y, np.array(z)[:, None], paint)
+    return replace(mesh, uv=np.array([[1, 0], [0, 0], [1, 1], [0, 1]], np.float32)[mesh.faces])
 
 
 def _signed_power(value: np.ndarray, exponent: float) -> np.ndarray:

@@ -10,8 +10,8 @@ from ros2_oneformer3d.errors import InputError, naming
 
 from ..dice import Dice
 from . import paint
-from .catalogue import Model, decimate
 from .mesh import Mesh, Piece
+from .models import Model, decimate
 
 SUFFIXES = (".glb", ".gltf", ".obj", ".off", ".ply", ".stl")
 _SIZES = 0.1, 4.0
@@ -26,7 +26,7 @@ class OwnClass:
         """Repainted, so that the class is learned by its shape."""
         model, finish = dice.pick(self.models), dice.pick([paint.board, paint.vivid])(dice)
         vertices = model.vertices * dice.uniform(0.92, 1.08, 3)
-        return Piece(self.name, Mesh(vertices, model.faces, np.broadcast_to(finish, (len(model.faces), 5))))
+        return Piece(self.name, Mesh(vertices, model.faces, np.broadcast_to(finish, (len(model.faces), paint.COLUMNS))))
 
 
 def load_own_classes(folder: Path, up: str | None, scale: float) -> list[OwnClass]:

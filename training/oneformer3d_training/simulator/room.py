@@ -31,7 +31,7 @@ class Room:
     def __init__(self, dice: Dice, width: float, depth: float) -> None:
         self.dice, self.size = dice, np.array([width, depth])
         self.height, self.wall_thickness = dice.uniform(2.3, dice.pick([2.7, 3.0, 3.8])), dice.uniform(0.1, 0.3)
-        self.plaster = dice.pick([paint.pale, paint.fabric, paint.wood], [8, 1, 0.5])(dice)
+        self.plaster = paint.plaster(dice)
         self.pieces: Group = []
         self._taken = np.zeros(np.ceil(self.size / _CELL).astype(int), np.int64)
         outline = [(0.0, 0.0), (width, 0.0), (width, depth), (0.0, depth)]
@@ -102,25 +102,23 @@ class Room:
         dice, margin = self.dice, self.dice.uniform(1.2, 2.5)
         x, y = (-margin, self.size[0] + margin), (-margin, self.size[1] + margin)
         plaster = self.plaster
-        floor = [
-            box(
-                x, y, (-0.1, 0), dice.pick([paint.wood, paint.fabric, paint.pale, paint.dark])(dice) * (1, 1, 1, 1, 0.3)
-            )
-        ]
+        floor = [box(x, y, (-0.1, 0), paint.flooring(dice))]
         for rug in range(dice.pick([0, 0, 1, 2])):
             size, centre = dice.uniform(0.15, 0.5, 2) * self.size, dice.uniform(0.25, 0.75, 2) * self.size
-            floor.append(
-                box(
-                    around(size[0], centre[0]), around(size[1], centre[1]), (0, 0.008 + 0.002 * rug), paint.fabric(dice)
-                )
-            )
+            weave = paint.textured(dice, paint.fabric(dice), paint.TextureKind.RUG, repaint=dice.chance(0.4))
+            floor.append(box(around(size[0], centre[0]), around(size[1], centre[1]), (0, 0.008 + 0.002 * rug), weave))
         walls = [box(x, y, (-0.2, self.height + 0.2), plaster)]
-        skirting = dice.pick([paint.pale(dice), paint.board(dice), plaster]), dice.pick([0.08, 0.12, 0.12, 0.95])
+        skirting = (
+            dice.pick([paint.pale(dice), paint.board(dice), plaster]),
+            dice.pick([0.08, 0.08, 0.12, 0.12, 0.12, 0.95]),
+        )
         for wall in self.walls:
-            finish = plaster if dice.chance(0.85) else dice.pick([paint.pale, paint.fabric])(dice)
+            finish = plaster if dice.chance(0.85) else paint.plaster(dice)
             start_x, start_y, yaw = wall.pose(0)
             walls.append(self._masonry(wall, finish, *skirting).moved(start_x, start_y, yaw=yaw))
-        ceiling = box(x, y, (self.height, self.height + 0.1), paint.pale(dice))
+        kind = dice.pick([paint.TextureKind.NONE, paint.TextureKind.CEILING], [3, 1])
+        overhead = paint.textured(dice, paint.changed(paint.pale(dice), paint.GLOSS, 0), kind, repaint=True)
+        ceiling = box(x, y, (self.height, self.height + 0.1), overhead)
         return [Piece("floor", join(floor)), Piece("wall", join(walls)), Piece("ceiling", ceiling)]
 
     def _masonry(self, wall: Wall, finish: paint.Paint, skirting: paint.Paint, skirting_height: float) -> Mesh:

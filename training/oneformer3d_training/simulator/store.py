@@ -8,7 +8,8 @@ from ..dice import Dice
 from . import paint
 from .catalogue import Catalogue
 from .mesh import Mesh, Piece, around
-from .shapes import clutter, fixtures, hard, soft
+from .models import Model
+from .shapes import clutter, fixtures, hard, on_walls, soft
 
 
 def _cabinet(dice: Dice, width: float, depth: float, height: float) -> Mesh:
@@ -21,6 +22,10 @@ def _table(dice: Dice, width: float, depth: float, height: float) -> Mesh:
 
 def _bookshelf(dice: Dice, width: float, depth: float, height: float) -> Mesh:
     return hard.shelves(dice, width, depth, height, paint.board(dice))
+
+
+def _small_item(dice: Dice) -> Mesh:
+    return clutter.container(dice) if dice.chance(0.6) else clutter.oddment(dice, dice.uniform(0.14, 0.4))
 
 
 def _sized(
@@ -57,11 +62,31 @@ _ROLES: dict[str, tuple[str, float, Callable[[Dice], Mesh]]] = {
     "bench": ("otherfurniture", 0, soft.bench),
     "radiator": ("otherfurniture", 0, fixtures.radiator),
     "otherfurniture": ("otherfurniture", 1, soft.ottoman),
-    "small clutter": ("other", 0.5, lambda dice: clutter.oddment(dice, dice.uniform(0.12, 0.42))),
-    "heap": ("other", 0, clutter.heap),
-    "person": ("other", 0, clutter.person),
-    "large clutter": ("other", 0.55, lambda dice: clutter.oddment(dice, dice.uniform(0.35, 0.75))),
+    "small item": ("item", 0.6, _small_item),
+    "large item": ("item", 0.6, lambda dice: clutter.oddment(dice, dice.uniform(0.3, 0.6))),
+    "flat clutter": ("other", 0.4, clutter.paper),
+    "wall fitting": ("other", 0.9, lambda dice: clutter.oddment(dice, dice.uniform(0.1, 0.2))),
+    "garment": ("other", 0.5, lambda dice: clutter.garments(dice).standardised()),
+    "box": ("box", 0.15, clutter.shipping_box),
+    "person": ("person", 0.92, clutter.person),
+    "screen": ("screen", 0.3, lambda dice: clutter.screen(dice, dice.uniform(0.4, 0.6))),
+    "wall screen": ("screen", 0.15, lambda dice: clutter.screen(dice, dice.uniform(0.7, 1.5), has_foot=False)),
+    "table lamp": ("lamp", 0.4, lambda dice: clutter.lamp(dice, dice.uniform(0.4, 0.8))),
+    "floor lamp": ("lamp", 0.3, lambda dice: clutter.lamp(dice, dice.uniform(1.4, 1.85))),
+    "hanging lamp": ("lamp", 0.8, lambda dice: clutter.lamp(dice, 0.5).scaled((1, 1, -1)).standardised()),
+    "wall lamp": ("lamp", 1, lambda dice: clutter.lamp(dice, 0.3)),
+    "plant": ("plant", 0.85, lambda dice: clutter.plant(dice, dice.uniform(0.7, 1.6))),
+    "small plant": ("plant", 0.85, lambda dice: clutter.plant(dice, dice.uniform(0.25, 0.6))),
+    "picture": ("picture", 0.04, on_walls.picture),
 }
+
+# What a repainted copy of each class is mostly made of. Classes that are not listed keep their makers' colours.
+_FINISHES: dict[str, Callable[[Dice], paint.Paint]] = {
+    **dict.fromkeys(["chair", "sofa"], paint.upholstery),
+    **dict.fromkeys(["bed", "curtain"], paint.fabric),
+    **dict.fromkeys(["table", "desk", "cabinet", "otherfurniture", "door"], paint.board),
+}
+_SHARE_REPAINTED = 0.65
 
 
 class Store:
@@ -70,14 +95,39 @@ class Store:
 
     def get(self, *roles: str) -> Piece:
         """A new piece for one of the roles, in the standard pose."""
-        dice = self.dice
-        role = dice.pick(roles)
+        role = self.dice.pick(roles)
         name, share, generate = _ROLES[role]
-        if role not in self.catalogue or not dice.chance(share):
-            return Piece(name, generate(dice))
+        return self.from_catalogue(role, name, share) or Piece(name, generate(self.dice))
+
+    def from_catalogue(self, role: str, name: str, chance: float = 1) -> Piece | None:
+        """With the given chance, and if the catalogue has any, a stretched copy of a model as the class `name`."""
+        dice = self.dice
+        if role not in self.catalogue or not dice.chance(chance):
+            return None
         model = dice.pick(self.catalogue[role])
-        finish = {"chair": paint.upholstery, "sofa": paint.upholstery, "toilet": paint.pale, "other": paint.vivid}
-        main = finish.get(name, paint.board)(dice)
-        paints = np.stack([main if dice.chance(0.6) else paint.board(dice) for _ in range(8)])
+        paints = self._paints_for(model, name)[model.parts]
+        if model.pillows is not None:
+            paints[:, paint.PILLOW] = model.pillows
         stretch = dice.uniform((0.88, 0.88, 0.93), (1.12, 1.12, 1.07)) * (dice.pick([-1, 1]), 1, 1)
-        return Piece(name, Mesh(model.vertices * stretch, model.faces, paints[model.parts % 8]))
+        is_own_texture = paints[:, paint.TEXTURE_KIND, None, None] == paint.TextureKind.OWN
+        uv = None if model.uv is None else np.where(is_own_texture, model.uv, np.nan)
+        return Piece(name, Mesh(model.vertices * stretch, model.faces, paints, uv))
+
+    def _paints_for(self, model: Model, name: str) -> np.ndarray:
+        """One for each of the model's materials."""
+        dice, count = self.dice, int(model.parts.max()) + 1
+        if model.paints is None or (name in _FINISHES and dice.chance(_SHARE_REPAINTED)):
+            main = _FINISHES.get(name, paint.vivid)(dice)
+            paints = np.stack([main if dice.chance(0.6) else paint.board(dice) for _ in range(8)])
+            return paints[np.arange(count) % 8]
+        paints = model.paints.copy()
+        if name in ("person", "item"):
+            for row in paints:
+                red, green, blue = row[:3]
+                is_skin = name == "person" and red > green > blue and red > 1.2 * blue
+                if not is_skin and dice.chance(0.6 if name == "person" else 0.25):
+                    row[:3], row[paint.REPAINT] = (
+                        dice.pick([paint.fabric, paint.dark, paint.pale], [4, 1, 1])(dice)[:3],
+                        1,
+                    )
+        return paints

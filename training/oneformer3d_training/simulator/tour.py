@@ -10,17 +10,18 @@ from ros2_oneformer3d.classes import ROBOT_CLASSES
 
 from ..dice import Dice
 from ..scenes import Scene
+from .assets import Assets
 from .camera import Pose, Sensor, walk
-from .catalogue import Catalogue
 from .layouts import furnished_room
 from .render import Renderer
 
 
-def tour(seed: int, frames: int, catalogue: Catalogue, width: int = 320) -> Iterator[tuple[Pose, Scene]]:
+def tour(seed: int, frames: int, assets: Assets | None = None, width: int = 320) -> Iterator[tuple[Pose, Scene]]:
     """Steps of 8 cm, with one full turn in the middle half. Each frame is in the camera's optical axes."""
     dice = Dice(seed)
-    room = furnished_room(dice, catalogue)
-    renderer, sensor = Renderer(dice, room, ROBOT_CLASSES), Sensor.random(dice, width, width * 3 // 4)
+    assets = assets or Assets()
+    room = furnished_room(dice, assets.catalogue)
+    renderer, sensor = Renderer(dice, room, ROBOT_CLASSES, assets.textures), Sensor.random(dice, width, width * 3 // 4)
     turns = np.interp(np.arange(frames), [frames / 4, 3 * frames / 4], [0, 2 * np.pi])
     for step, turn in zip(walk(dice, room, 2 * frames)[::2], turns, strict=True):
         pose = replace(step, rotation=Rotation.from_euler("z", turn).as_matrix() @ step.rotation)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...dice import Dice
 from .. import paint
-from ..mesh import Group, Mesh, Piece, Span, around, box, cushion, cylinder, join, lathe
+from ..mesh import Group, Mesh, Piece, Span, around, box, cushion, cylinder, join, lathe, sheet
 from .hard import cabinet
 
 
@@ -12,17 +12,17 @@ def refrigerator(dice: Dice) -> Mesh:
     small = dice.chance(0.2)
     width, depth = (0.5, 0.52) if small else (dice.uniform(0.6, 0.92), dice.uniform(0.65, 0.82))
     height = dice.uniform(0.65, 1.1) if small else dice.uniform(1.5, 1.85)
-    finish = dice.pick([paint.pale, paint.pale, paint.metal, paint.dark])(dice) * (1, 1, 1, 1, 0.3)
+    finish = paint.with_depth(dice.pick([paint.pale, paint.porcelain, paint.metal, paint.dark])(dice))
     x, seam, front = around(width), height * dice.pick([0.35, 0.68]), (depth - 0.09, depth)
     parts = [box(x, (0, depth - 0.07), (0.02, height), finish)]
-    for low, high in [(0.05, height)] if small else [(0.07, seam), (seam + 0.01, height)]:
+    for low, high in [(0.05, height)] if small else [(0.07, seam), (seam + 0.02, height)]:
         parts.append(cushion(x, front, (low, high), finish, 0.08))
     grip = around(0.03, dice.pick([x[0] + 0.06, 0.0, x[1] - 0.06]))
     parts.append(box(grip, (depth, depth + 0.05), (height * 0.45, height * 0.85), finish))
     for _ in range(dice.pick([0, 0, 3, 8])):
         spot = around(dice.uniform(0.05, 0.2), dice.uniform(-0.3, 0.3) * width)
         level = around(dice.uniform(0.05, 0.2), height * dice.uniform(0.55, 0.88))
-        parts.append(box(spot, (depth, depth + 0.003), level, paint.vivid(dice)))
+        parts.append(box(spot, (depth, depth + 0.003), level, paint.printed(dice)))
     return join(parts)
 
 
@@ -38,7 +38,8 @@ def _tap(dice: Dice, x: float, z: float) -> Mesh:
 
 def worktop(dice: Dice, x: Span, depth: float, height: float, finish: paint.Paint, has_sink: bool) -> Group:
     """A counter on its cabinets. With a sink, both are cut around the bowl."""
-    surface, slab = paint.board(dice), (height - dice.uniform(0.03, 0.06), height)
+    surface = dice.pick([paint.stone, paint.board])(dice)
+    slab = (height - dice.uniform(0.03, 0.06), height)
     y = (0, depth + 0.03)
     counter = [box(x, (0, 0.02), (height, height + 0.1), surface)] if dice.chance(0.5) else []
     if not has_sink:
@@ -49,7 +50,7 @@ def worktop(dice: Dice, x: Span, depth: float, height: float, finish: paint.Pain
     hole_x, hole_y = around(width, centre), (0.1, depth - 0.05)
     counter += [box(span, y, slab, surface) for span in ((x[0], hole_x[0]), (hole_x[1], x[1]))]
     counter += [box(hole_x, span, slab, surface) for span in ((0, hole_y[0]), (hole_y[1], y[1]))]
-    porcelain = dice.pick([paint.pale, paint.metal])(dice) * (1, 1, 1, 1, 0.3)
+    porcelain = paint.with_depth(dice.pick([paint.porcelain, paint.metal])(dice))
     bottom, roundness = height - dice.uniform(0.12, 0.2), dice.pick([0.2, 0.3, 0.9])
     bowl = lathe(hole_x, hole_y, [0, 0.7, 0.9, 1.02], [bottom, bottom, height, height + 0.008], porcelain, roundness)
     surround = lathe(hole_x, hole_y, [1, 1], [height, height], surface, 0.01)
@@ -64,7 +65,7 @@ def worktop(dice: Dice, x: Span, depth: float, height: float, finish: paint.Pain
 
 
 def stove(dice: Dice, x: Span, height: float) -> Mesh:
-    finish, black = dice.pick([paint.pale, paint.metal, paint.dark])(dice) * (1, 1, 1, 1, 0.3), paint.dark(dice)
+    finish, black = paint.with_depth(dice.pick([paint.pale, paint.metal, paint.dark])(dice)), paint.dark(dice)
     inner = (x[0] + 0.06, x[1] - 0.06)
     parts = [
         box(x, (0, 0.66), (0, height), finish),
@@ -78,7 +79,7 @@ def stove(dice: Dice, x: Span, height: float) -> Mesh:
 
 def washbasin(dice: Dice) -> Mesh:
     width, depth, top = dice.uniform(0.42, 0.7), dice.uniform(0.38, 0.52), dice.uniform(0.78, 0.9)
-    finish, heights = paint.pale(dice), top - np.array([0.13, 0.12, 0, 0, 0.06, 0.2])
+    finish, heights = paint.porcelain(dice), top - np.array([0.13, 0.12, 0, 0, 0.06, 0.2])
     parts = [lathe(around(width), (0, depth), [0, 0.5, 0.78, 1, 1, 0.4], heights, finish, dice.uniform(0.2, 0.8))]
     if dice.chance(0.5):
         parts.append(cylinder(around(0.18), (0.08, 0.27), (0, top - 0.15), finish))
@@ -86,7 +87,7 @@ def washbasin(dice: Dice) -> Mesh:
 
 
 def toilet(dice: Dice) -> Mesh:
-    finish, seat, length = paint.pale(dice), dice.uniform(0.38, 0.46), dice.uniform(0.64, 0.76)
+    finish, seat, length = paint.porcelain(dice), dice.uniform(0.38, 0.46), dice.uniform(0.64, 0.76)
     x, y, hollow = around(dice.uniform(0.35, 0.41)), (0.18, length), dice.pick([0.0, 0.18])
     heights = [0, seat * 0.45, seat * 0.85, seat, seat, seat - hollow]
     parts = [
@@ -105,7 +106,9 @@ def toilet(dice: Dice) -> Mesh:
 def bathtub(dice: Dice, length: float) -> Mesh:
     top = dice.uniform(0.36, 0.58)
     profile = [0, 0.72, 0.86, 1, 1], [0.07, 0.08, top, top, 0]
-    return lathe(around(length), (0, dice.uniform(0.7, 0.82)), *profile, paint.pale(dice), dice.uniform(0.08, 0.25))
+    return lathe(
+        around(length), (0, dice.uniform(0.7, 0.82)), *profile, paint.porcelain(dice), dice.uniform(0.08, 0.25)
+    )
 
 
 def waste_bin(dice: Dice) -> Mesh:
@@ -123,3 +126,25 @@ def radiator(dice: Dice) -> Mesh:
         return box(around(dice.uniform(0.8, 3.0)), (0, dice.uniform(0.1, 0.35)), z, finish)
     half, depth = dice.uniform(0.3, 0.8), dice.uniform(0.1, 0.22)
     return join(box(around(0.045, rib), (0.03, depth), z, finish) for rib in np.arange(-half, half, 0.065))
+
+
+def stairs(dice: Dice, ceiling: float) -> Mesh:
+    """A straight flight that climbs away from +y, solid or with open risers, and often with a handrail."""
+    rise, going, x = dice.uniform(0.15, 0.2), dice.uniform(0.25, 0.31), around(dice.uniform(0.8, 1.5))
+    steps = dice.count(3, int((ceiling - 0.05) / rise))
+    tread = dice.pick([paint.wood, paint.stone, paint.fabric])(dice)
+    riser = dice.pick([tread, paint.pale(dice)])
+    is_solid = dice.chance(0.75)
+    has_rail = dice.chance(0.6)
+    parts = []
+    for step in range(steps):
+        top, front = (step + 1) * rise, (steps - step) * going
+        parts.append(box(x, (front - going, front + 0.02), (top - 0.04, top), tread))
+        if is_solid:
+            parts.append(box(x, (front - going, front), (0, top - 0.04), riser))
+        if has_rail and top + 1.1 < ceiling:
+            side = (x[1] - 0.04, x[1])
+            parts.append(box(side, around(0.03, front - going / 2), (top, top + 0.85), riser))
+            rail = np.array([[front, top + 0.85 - rise / 2], [front - going, top + 0.85 + rise / 2]])
+            parts.append(sheet(x[1], rail[:, :1], rail[:, 1:] + np.array([0, 0.06]), tread))
+    return join(parts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...dice import Dice
 from .. import paint
-from ..mesh import Mesh, Span, around, box, cylinder, join, legs
+from ..mesh import Mesh, Span, around, box, cylinder, join, legs, rim
 
 
 def table(dice: Dice, width: float, depth: float, height: float) -> Mesh:
@@ -41,20 +41,25 @@ def cabinet(dice: Dice, x: Span, depth: float, z: Span, finish: paint.Paint) -> 
     """A carcass with doors or drawers, and their handles."""
     plinth = dice.pick([0.0, 0.08, 0.11]) if z[0] == 0 else 0.0
     body = (z[0] + plinth, z[1])
-    parts = [box(x, (0, depth - 0.02), body, finish * (0.8, 0.8, 0.8, 1, 1))]
+    parts = [box(x, (0, depth - 0.02), body, paint.shaded(finish, 0.7))]
     if plinth:
-        parts.append(box((x[0] + 0.01, x[1] - 0.01), (0, depth - 0.08), (0, plinth), finish * (0.5, 0.5, 0.5, 1, 1)))
-    handle, panelled = dice.pick([finish, paint.metal(dice)]), dice.chance(0.4)
+        parts.append(box((x[0] + 0.01, x[1] - 0.01), (0, depth - 0.08), (0, plinth), paint.shaded(finish, 0.5)))
+    handle, panelled = dice.pick([finish, paint.metal(dice)]), dice.chance(0.55)
+    handle_length = dice.pick([0.03, 0.12, 0.12])
     columns = max(1, round((x[1] - x[0]) / dice.uniform(0.4, 0.7)))
-    for left, right in pairwise(np.linspace(*x, columns + 1)):
+    for column, (left, right) in enumerate(pairwise(np.linspace(*x, columns + 1))):
         rows = dice.pick([1, 1, 2, 3, 4]) if z[0] == 0 else 1
         for low, high in pairwise(np.linspace(*body, rows + 1)):
             parts.append(box((left + 0.008, right - 0.008), (depth - 0.02, depth), (low + 0.008, high - 0.008), finish))
             if panelled and high - low > 0.25:
-                shade = finish * (0.88, 0.88, 0.88, 1, 1)
-                parts.append(box((left + 0.07, right - 0.07), (depth, depth + 0.004), (low + 0.07, high - 0.07), shade))
-            grip = around(0.12, (left + right) / 2) if rows > 1 else around(0.02, right - 0.05)
-            parts.append(box(grip, (depth, depth + 0.03), around(0.02 if rows > 1 else 0.12, (low + high) / 2), handle))
+                inner_x, inner_z = (left + 0.06, right - 0.06), (low + 0.06, high - 0.06)
+                parts.append(rim(inner_x, (depth, depth + 0.006), inner_z, 0.015, paint.shaded(finish, 0.8)))
+            if rows > 1:
+                grip_x, grip_z = around(handle_length, (left + right) / 2), around(0.02, (low + high) / 2)
+            else:
+                level = low + 0.12 if z[0] > 0.2 else min(high - 0.12, 1.05)
+                grip_x, grip_z = around(0.02, left + 0.05 if column % 2 else right - 0.05), around(handle_length, level)
+            parts.append(box(grip_x, (depth, depth + 0.03), grip_z, handle))
     return join(parts)
 
 
@@ -93,12 +98,15 @@ def shelves(dice: Dice, width: float, depth: float, height: float, finish: paint
     parts += [box(x, y, (level - 0.025, level), finish) for level in boards]
     if dice.chance(0.75):
         parts.append(box(x, (0, 0.01), (0, height), finish))
-    fullness = dice.uniform(0.3, 1)
+    fullness = dice.uniform(0.45, 1.1)
     for low, high in pairwise(boards):
         left = x[0] + 0.02
         while (right := left + dice.uniform(0.03, 0.22)) < x[1]:
             if dice.chance(fullness):
-                top = low + (high - low) * dice.uniform(0.4, 0.88)
-                parts.append(box((left, right), (0.02, depth * dice.uniform(0.6, 0.98)), (low, top), paint.vivid(dice)))
+                top = low + (high - low) * dice.uniform(0.55, 0.88)
+                cover = paint.vivid(dice)
+                if dice.chance(0.8):
+                    cover = paint.textured(dice, cover, paint.TextureKind.BOOK_SPINES, repaint=dice.chance(0.2))
+                parts.append(box((left, right), (0.02, depth * dice.uniform(0.6, 0.98)), (low, top), cover))
             left = right
     return join(parts)

@@ -36,6 +36,18 @@ def chair(dice: Dice, swivel: bool = False) -> Mesh:
     return join(parts).standardised()
 
 
+def pillow(dice: Dice, width: float, height: float, lean: float, cover: paint.Paint) -> Mesh:
+    """Plump in the middle and pinched at the seams. It leans back by `lean` radians."""
+    across, along = np.meshgrid(*[np.sin(np.linspace(-np.pi / 2, np.pi / 2, 11))] * 2)
+    bulge = dice.uniform(0.06, 0.1) * ((1 - across**2) * (1 - along**2)) ** 0.45
+    x = across * width / 2 * (0.92 + 0.08 * along**2)
+    z = along * height / 2 * (0.92 + 0.08 * across**2)
+    folds = 0.008 * dice.waves(np.stack([x, z, z], -1).reshape(-1, 3), 0.25).reshape(x.shape)
+    cos, sin = np.cos(lean), np.sin(lean)
+    sides = [sheet(x, y * cos - z * sin, y * sin + z * cos, cover) for y in (folds + bulge, folds - bulge)]
+    return join(sides).standardised()
+
+
 def sofa(dice: Dice, seats: int) -> Mesh:
     """With one seat, an armchair."""
     cover, soft = paint.upholstery(dice), dice.uniform(0.1, 0.5)
@@ -51,7 +63,7 @@ def sofa(dice: Dice, seats: int) -> Mesh:
         legs(x, (0.03, depth - 0.05), lift + 0.03, 0.05, paint.board(dice)),
     ]
     loose_backs, back_top = dice.chance(0.6), top + dice.uniform(-0.05, 0.08)
-    for span in pairwise(np.linspace(-inner / 2, inner / 2, dice.pick([1, seats, seats]) + 1)):
+    for span in pairwise(np.linspace(-inner / 2, inner / 2, dice.pick([1, seats, seats]) + 1).tolist()):
         parts.append(cushion(span, (thick / 2, depth), (seat - 0.16, seat), cover, soft))
         if loose_backs:
             parts.append(cushion(span, (thick - 0.02, thick + 0.18), (seat - 0.04, back_top), cover, 0.45).leaned(0.25))
@@ -71,10 +83,13 @@ def sofa(dice: Dice, seats: int) -> Mesh:
         parts.append(cushion((x[0], x[0] + depth), (depth - 0.1, reach), (lift, seat), cover, 0.2))
         if dice.chance(0.65):
             parts.append(cushion((x[0], x[0] + thick + 0.1), (0, reach), (lift, top), cover, soft))
-    for _ in range(dice.pick([0, 0, 1, seats])):
-        span = around(0.42, dice.uniform(-1, 1) * (inner / 2 - 0.2))
-        pillow = cushion(span, (thick + 0.2, thick + 0.35), (seat, seat + 0.4), paint.fabric(dice), 0.6)
-        parts.append(pillow.leaned(0.5))
+    places = dice.permutation(np.linspace(-1, 1, seats + 1) * (inner / 2 - 0.2))
+    for number, place in enumerate(places[: dice.pick([0, 1, 2, seats]) if seats > 1 else dice.pick([0, 0, 1])]):
+        side = dice.uniform(0.35, 0.52)
+        loose = pillow(dice, side, side * dice.uniform(0.75, 1), dice.uniform(0.2, 0.6), paint.fabric(dice))
+        parts.append(
+            loose.moved(place, thick + 0.12 * loose_backs, seat - 0.02, 0.7 * place / inner).as_pillow(number + 1)
+        )
     return join(parts).scaled((dice.pick([-1, 1]), 1, 1)).standardised()
 
 
@@ -97,20 +112,23 @@ def bed(dice: Dice) -> Mesh:
         # A duvet: flat where the mattress bears it, hanging beyond, and crumpled everywhere.
         hang = dice.uniform(0.1, top - 0.05)
         u, v = np.meshgrid(
-            np.linspace(x[0] - hang, x[1] + hang, 34), np.linspace(dice.uniform(0.1, 0.9), length + hang, 34)
+            np.linspace(x[0] - hang, x[1] + hang, 48), np.linspace(dice.uniform(0.3, 0.9), length + hang, 48)
         )
         drop = np.maximum(np.maximum(np.abs(u) - width / 2, v - length), 0)
         cloth = np.stack([u.clip(x[0] - 0.04, x[1] + 0.04), np.minimum(v, length + 0.04), top + 0.04 - drop], -1)
         folds = dice.waves(cloth.reshape(-1, 3), dice.uniform(0.3, 0.9), 3).reshape(cloth.shape)
+        folds += 0.3 * dice.waves(cloth.reshape(-1, 3), 0.2, 3).reshape(cloth.shape)
         folds[..., 2] = 2 * np.abs(folds[..., 2])
         cloth += folds * dice.uniform(0.003, 0.035)
         parts.append(sheet(cloth[..., 0], cloth[..., 1], cloth[..., 2], dice.pick([linen, paint.fabric(dice)])))
-    for centre in [0.0] if width < 1.2 else [-width / 4, width / 4]:
-        for row in range(dice.pick([0, 1, 1, 2])):
-            height = dice.uniform(0.14, 0.4)
-            span = around(dice.uniform(0.5, 0.7), centre + dice.normal(0, 0.04))
-            along = (0.08 + 0.2 * row, 0.2 * row + 0.7 - height)
-            parts.append(cushion(span, along, (top, top + height), linen, 0.65).leaned(0.3))
+    lean = dice.uniform(0.3, 1.45)
+    for row in range(dice.pick([0, 1, 1, 1, 2, 3])):
+        case = dice.pick([linen, paint.pale(dice), paint.fabric(dice)])
+        for centre in [0.0] if width < 1.2 or row == 2 else [-width / 4, width / 4]:
+            loose = pillow(dice, dice.uniform(0.55, 0.75) - 0.1 * row, dice.uniform(0.4, 0.5), lean, case)
+            placed = loose.moved(centre + dice.normal(0, 0.04), 0.03 + 0.2 * row, top, dice.normal(0, 0.1))
+            parts.append(placed.as_pillow(len(parts)))
+        lean = min(lean, 0.7)
     return join(parts).standardised()
 
 
