@@ -129,10 +129,13 @@ def test_a_wrong_folder_or_layout_is_refused(run, arguments, cause):
 
 
 def test_submission_files_and_cross_validation(run, tmp_path):
+    same_engine = "--engine=numba"  # auto goes by timing, and engines differ in their last digits.
     scan, _ = downloads.write_scannet(tmp_path / "raw", "scene0000_00", 1_000_000)
     run("prepare", "scannet", "raw", "-o", "out")
     once = json.loads(
-        run("evaluate", "out", "--json", "--ignore", "ceiling", "--ignore", "other", "--submission", "sent")[1]
+        run(
+            "evaluate", same_engine, "out", "--json", "--ignore", "ceiling", "--ignore", "other", "--submission", "sent"
+        )[1]
     )
     assert "other" not in once["per_class"]["IoU"]
     ids = np.loadtxt("sent/semantic/scene0000_00.txt", int)
@@ -146,6 +149,7 @@ def test_submission_files_and_cross_validation(run, tmp_path):
     folds = json.loads(
         run(
             "evaluate",
+            same_engine,
             "out",
             "out",
             "--model",
@@ -160,4 +164,6 @@ def test_submission_files_and_cross_validation(run, tmp_path):
         )[1]
     )
     assert (folds["scenes"], folds["mean"]) == (2, pytest.approx(once["mean"]))
-    assert json.loads(run("evaluate", "out", "--json", "--as-authors")[1])["mean"]["PQ"] < once["mean"]["PQ"]
+    assert (
+        json.loads(run("evaluate", same_engine, "out", "--json", "--as-authors")[1])["mean"]["PQ"] < once["mean"]["PQ"]
+    )
